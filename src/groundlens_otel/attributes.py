@@ -1,0 +1,107 @@
+"""Every attribute, event and metric name, shared by the code that writes spans and the code that reads them."""
+
+SCOPE = "groundlens_otel"
+
+# The span format's version, on the instrumentation scope. Exports that drop the scope are read as version 1.
+FORMAT_VERSION = "groundlens.format.version"
+CURRENT_FORMAT = 1
+
+# Values of OPERATION. A node has no GenAI convention: its span has NODE and no OPERATION.
+INVOKE_WORKFLOW = "invoke_workflow"
+INVOKE_AGENT = "invoke_agent"
+CHAT = "chat"
+TEXT_COMPLETION = "text_completion"
+EXECUTE_TOOL = "execute_tool"
+RETRIEVAL = "retrieval"
+
+# GenAI conventions
+OPERATION = "gen_ai.operation.name"
+CONVERSATION_ID = "gen_ai.conversation.id"
+WORKFLOW_NAME = "gen_ai.workflow.name"
+AGENT_NAME = "gen_ai.agent.name"
+PROVIDER = "gen_ai.provider.name"
+REQUEST_MODEL = "gen_ai.request.model"
+REQUEST_TEMPERATURE = "gen_ai.request.temperature"
+REQUEST_MAX_TOKENS = "gen_ai.request.max_tokens"
+RESPONSE_ID = "gen_ai.response.id"
+RESPONSE_MODEL = "gen_ai.response.model"
+FINISH_REASONS = "gen_ai.response.finish_reasons"
+TIME_TO_FIRST_CHUNK = "gen_ai.response.time_to_first_chunk"
+INPUT_TOKENS = "gen_ai.usage.input_tokens"
+OUTPUT_TOKENS = "gen_ai.usage.output_tokens"
+CACHE_READ_TOKENS = "gen_ai.usage.cache_read.input_tokens"
+CACHE_WRITE_TOKENS = "gen_ai.usage.cache_write.input_tokens"
+REASONING_TOKENS = "gen_ai.usage.reasoning.output_tokens"
+TOKEN_TYPE = "gen_ai.token.type"
+TOOL_NAME = "gen_ai.tool.name"
+TOOL_TYPE = "gen_ai.tool.type"
+TOOL_CALL_ID = "gen_ai.tool.call.id"
+DATA_SOURCE_ID = "gen_ai.data_source.id"
+RETRIEVAL_TOP_K = "gen_ai.retrieval.top_k"
+ERROR_TYPE = "error.type"
+
+# Content, present only with capture on
+INPUT_MESSAGES = "gen_ai.input.messages"
+OUTPUT_MESSAGES = "gen_ai.output.messages"
+TOOL_DESCRIPTION = "gen_ai.tool.description"
+TOOL_ARGUMENTS = "gen_ai.tool.call.arguments"
+TOOL_RESULT = "gen_ai.tool.call.result"
+RETRIEVAL_QUERY = "gen_ai.retrieval.query.text"
+RETRIEVAL_DOCUMENTS = "gen_ai.retrieval.documents"
+CONTEXT = "groundlens.context"
+TRUNCATED = "groundlens.truncated"
+
+# LangGraph
+NODE = "langgraph.node"
+STEP = "langgraph.step"
+ATTEMPT = "langgraph.attempt"
+AFTER = "langgraph.after"
+CACHED = "langgraph.cached"
+STOPPED = "langgraph.stopped"
+INTERRUPT_EVENT = "langgraph.interrupt"
+INTERRUPT_VALUE = "langgraph.interrupt.value"
+
+# On a span link: `resumes` or `tainted_by`
+LINK_KIND = "groundlens.link"
+
+# Grounding
+SCORE = "groundlens.score"
+METHOD = "groundlens.method"
+TRIAGE = "groundlens.triage"
+RAW_SCORE = "groundlens.raw_score"
+FLAGGED = "groundlens.flagged"
+EXPLANATION = "groundlens.explanation"
+EVIDENCE = "groundlens.evidence"
+FINDINGS = "groundlens.findings"
+TAINTED_BY = "groundlens.tainted_by"
+UNSCORED_REASON = "groundlens.unscored_reason"
+EVALUATION_EVENT = "gen_ai.evaluation.result"
+EVALUATION_NAME = "gen_ai.evaluation.name"
+EVALUATION_SCORE = "gen_ai.evaluation.score.value"
+EVALUATION_LABEL = "gen_ai.evaluation.score.label"
+EVALUATION_EXPLANATION = "gen_ai.evaluation.explanation"
+
+# Policy. The event has these with TOOL_NAME, TOOL_CALL_ID, NODE and, with capture on, TOOL_ARGUMENTS.
+POLICY_EVENT = "groundlens.policy.decision"
+POLICY_OUTCOME = "groundlens.policy.outcome"
+POLICY_RULE = "groundlens.policy.rule"
+POLICY_REASON = "groundlens.policy.reason"
+POLICY_MODE = "groundlens.policy.mode"
+POLICY_APPROVAL = "groundlens.policy.approval"
+POLICY_AGENT_ID = "groundlens.policy.agent_id"
+POLICY_TRIAGE = "groundlens.policy.grounding.triage"
+POLICY_UNSUPPORTED_ARGS = "groundlens.policy.grounding.unsupported_args"
+
+# Metrics
+OPERATION_DURATION_METRIC = "gen_ai.client.operation.duration"
+FIRST_CHUNK_METRIC = "gen_ai.client.operation.time_to_first_chunk"
+TOKEN_USAGE_METRIC = "gen_ai.client.token.usage"
+TOOL_DURATION_METRIC = "gen_ai.execute_tool.duration"
+AGENT_DURATION_METRIC = "gen_ai.invoke_agent.duration"
+WORKFLOW_DURATION_METRIC = "gen_ai.invoke_workflow.duration"
+SCORE_METRIC = "groundlens.answer.score"
+ANSWERS_METRIC = "groundlens.answers"
+UNSCORED_METRIC = "groundlens.unscored"
+DECISIONS_METRIC = "groundlens.policy.tool_decisions"
+QUEUE_DEPTH_METRIC = "groundlens.scoring.queue.depth"
+SCORING_LAG_METRIC = "groundlens.scoring.lag"

@@ -1,0 +1,5 @@
+"""The `groundlens-otel` command."""
+
+from .app import main
+
+__all__ = ["main"]

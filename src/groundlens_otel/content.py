@@ -1,0 +1,151 @@
+"""Turns user content into attribute values: redacted, capped, encodable, and still valid JSON."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from .deadline import start_call
+from .guard import warn_once
+
+ELLIPSIS = "…"
+WITHHELD = "[withheld: redaction failed]"
+DEFAULT_LIMIT = 65_536
+
+_DEEPEST = 32
+_SHORTEST_STRING = 64
+_REDACTION_SECONDS = 1.0
+_dumps = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+
+
+class Encoded(NamedTuple):
+    text: str
+    truncated: bool
+
+
+@dataclass(slots=True)
+class Content:
+    """Where content may be exported, and in what form. Callers check `on_spans` or `on_events` first."""
+
+    on_spans: bool = False
+    on_events: bool = False
+    limit: int = DEFAULT_LIMIT
+    redact: Callable[[str], str] | None = None
+    _stuck: Future[Any] | None = field(default=None, init=False, repr=False)
+
+    def text(self, text: str) -> Encoded:
+        """Plain text. Text that is itself a JSON object or array stays valid when it is cut."""
+        text = encodable(self._redacted(text))
+        if len(text) <= self.limit:
+            return Encoded(text, False)
+        if text.lstrip()[:1] in ("{", "["):
+            try:
+                return self._capped(plain(json.loads(text)))
+            except (ValueError, RecursionError):
+                pass
+        return Encoded(text[: self.limit - 1] + ELLIPSIS, True)
+
+    def json(self, value: object) -> Encoded:
+        """Any value, as JSON."""
+        if self.redact is None:
+            try:
+                text = _dumps(value)
+                if len(text) <= self.limit:
+                    return Encoded(encodable(text), False)
+            except (TypeError, ValueError, RecursionError):
+                pass
+        return self._capped(self._redacted(plain(value)))
+
+    def _capped(self, value: Any) -> Encoded:
+        text = _dumps(value)
+        truncated = len(text) > self.limit
+        length, items = self.limit, self.limit // 2
+        while len(text) > self.limit:
+            # Shorten the longest strings first; drop items only when no string has more to give.
+            ratio = min(self.limit / len(text), 0.9)
+            if length > _SHORTEST_STRING:
+                length = max(int(length * ratio), _SHORTEST_STRING)
+            elif items:
+                items = int(items * ratio)
+            else:
+                return Encoded("null", True)
+            value = _cut(value, length, items)
+            text = _dumps(value)
+        return Encoded(encodable(text), truncated)
+
+    def _redacted(self, value: Any) -> Any:
+        redact = self.redact
+        if redact is None:
+            return value
+        if self._stuck is None or self._stuck.done():
+            call = start_call(lambda: _map_content(value, redact))
+            try:
+                return call.result(_REDACTION_SECONDS)
+            except Exception as error:
+                self._stuck = call
+                warn_once(f"The redaction function failed with {type(error).__name__}; content is withheld")
+        return _map_content(value, lambda _: WITHHELD)
+
+
+def encodable(text: str) -> str:
+    """The text with lone surrogates replaced: one of them makes an exporter drop its whole batch."""
+    return text if text.isascii() else text.encode("utf-8", "replace").decode("utf-8")
+
+
+def plain(value: object, _enclosing: tuple[int, ...] = ()) -> Any:
+    """Any value as JSON types. Cycles and deep nesting end in an ellipsis."""
+    if value is None or isinstance(value, str | bool):
+        return value
+    if isinstance(value, int):
+        return value if value.bit_length() < 4096 else ELLIPSIS
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if len(_enclosing) >= _DEEPEST or id(value) in _enclosing:
+        return ELLIPSIS
+    inside = (*_enclosing, id(value))
+    try:
+        if isinstance(value, Mapping):
+            return {str(key): plain(item, inside) for key, item in value.items()}
+        if isinstance(value, list | tuple | set | frozenset):
+            return [plain(item, inside) for item in value]
+        if hasattr(value, "model_dump"):
+            return plain(value.model_dump(), inside)
+        return str(value)
+    except Exception:
+        return f"<{type(value).__name__}>"
+
+
+# Values that give messages and findings their shape, and that readers need even if all content is redacted.
+_SHAPE = {
+    "role": ("system", "user", "assistant", "tool"),
+    "type": ("text", "reasoning", "tool_call", "tool_call_response", "blob", "uri", "file"),
+}
+
+
+def _map_content(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        changed: object = change(value)
+        if not isinstance(changed, str):
+            raise TypeError("a redaction function returns a string")
+        return changed
+    if isinstance(value, dict):
+        return {key: item if item in _SHAPE.get(key, ()) else _map_content(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_map_content(item, change) for item in value]
+    return value
+
+
+def _cut(value: Any, length: int, items: int) -> Any:
+    if isinstance(value, str):
+        return value if len(value) <= length else value[: length - 1] + ELLIPSIS
+    if isinstance(value, dict):
+        kept = list(value.items())[: max(items, 8)]
+        return {_cut(key, length, items): _cut(item, length, items) for key, item in kept}
+    if isinstance(value, list):
+        if len(value) > items:  # the ends of a conversation matter most
+            head = items // 4
+            value = value[:head] + value[len(value) - (items - head) :]
+        return [_cut(item, length, items) for item in value]
+    return value

@@ -1,0 +1,35 @@
+"""Keeps our own errors away from the application. Policy decisions are made outside this guard."""
+
+import logging
+import traceback
+from types import TracebackType
+
+logger = logging.getLogger("groundlens_otel")
+
+_reported: set[str] = set()
+
+
+def warn_once(message: str) -> None:
+    if message not in _reported:
+        _reported.add(message)
+        logger.warning("%s", message)
+
+
+class Guard:
+    """A reusable context manager that logs an exception once, and swallows it."""
+
+    reraise = False  # the test suite sets this, so that no internal error goes unseen
+
+    def __init__(self, activity: str) -> None:
+        self._activity = activity
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> bool:
+        if not isinstance(error, Exception) or Guard.reraise:
+            return False
+        # The exception's message may quote user text, and logs are often exported as telemetry.
+        frame = traceback.extract_tb(trace)[-1]
+        warn_once(f"{self._activity} failed with {type(error).__name__} at {frame.filename}:{frame.lineno}; going on")
+        return True

@@ -1,0 +1,60 @@
+"""A score as span attributes, written the same way in the application, in `serve` and in `report --score`."""
+
+import json
+from typing import Any
+
+from . import attributes
+from .content import Content, encodable
+from .grounding.selection import evidence_kind
+from .grounding.types import Answer, Finding, GroundlensScore
+
+MOST_FINDINGS = 50
+
+
+def rollup_attributes(score: GroundlensScore) -> dict[str, Any]:
+    """What a node or graph takes from its worst model call."""
+    return {
+        attributes.SCORE: float(score.normalized),
+        attributes.METHOD: score.method,
+        attributes.TRIAGE: score.triage,
+    }
+
+
+def score_attributes(score: GroundlensScore, answer: Answer, content: Content) -> dict[str, Any]:
+    """What a model call's span says of its verdict."""
+    values = rollup_attributes(score)
+    values[attributes.RAW_SCORE] = float(score.value)
+    values[attributes.FLAGGED] = bool(score.flagged)
+    values[attributes.EXPLANATION] = explanation(score, content if content.on_spans else None)
+    values[attributes.EVIDENCE] = evidence_kind(answer, score.method)
+    if score.findings:
+        values[attributes.FINDINGS] = _findings_json(score.findings[:MOST_FINDINGS], content)
+    if content.on_spans and (context := answer.context) is not None:
+        values[attributes.CONTEXT] = content.text(context).text
+    return values
+
+
+def explanation(score: GroundlensScore, content: Content | None) -> str:
+    """The explanation, quoting content only if `content` is given.
+
+    Quotes are fragments, which a redaction function may no longer recognize, so with one nothing is quoted.
+    """
+    if content is not None and content.redact is None:
+        return content.text(score.explanation).text
+    return score.redacted_explanation or f"{score.triage.capitalize()}, with a score of {score.normalized:.2f}."
+
+
+def _findings_json(findings: tuple[Finding, ...], content: Content) -> str:
+    quote = content.on_spans and content.redact is None
+    rows: list[str] = []
+    room = content.limit - 2
+    for finding in findings:
+        row: dict[str, Any] = {"start": finding.start, "end": finding.end, "kind": finding.kind}
+        if finding.tool is not None:
+            row.update(tool=finding.tool, argument=finding.argument)
+        quoted = {**row, "text": finding.text, "evidence": finding.evidence} if quote else row
+        texts = (json.dumps(choice, ensure_ascii=False, separators=(",", ":")) for choice in (quoted, row))
+        if text := next((text for text in texts if len(text) < room), None):
+            rows.append(text)
+            room -= len(text) + 1
+    return encodable(f"[{','.join(rows)}]")
