@@ -1,0 +1,83 @@
+"""Calibration files: thresholds and a DGI direction, fitted to a user's own examples."""
+
+import json
+import math
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .hub import needs_sentence_transformers
+
+VERSION = 1
+METHODS = {"claims": ("claims",), "nli": ("nli",), "geometric": ("sgi", "dgi")}
+
+_LARGEST_FILE = 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    """`thresholds` pairs a method with the raw value below which it flags. Whatever is missing keeps its default."""
+
+    thresholds: tuple[tuple[str, float], ...] = ()
+    direction: tuple[float, ...] = ()
+
+    def to_json(self, scorer: str, model: str) -> str:
+        document = {
+            "version": VERSION,
+            "scorer": scorer,
+            "model": model,
+            "thresholds": dict(self.thresholds),
+            "dgi_direction": self.direction,
+        }
+        return json.dumps(document) + "\n"
+
+
+def read_calibration(path: str | os.PathLike[str], scorer: str, model: str) -> Calibration:
+    """Raises ValueError unless the file is a calibration of this scorer and model."""
+    if not isinstance(path, str | os.PathLike):
+        raise ValueError(f"calibration must be the path of a file from `groundlens-otel calibrate`, not {path!r}")
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            content = file.read(_LARGEST_FILE + 1)
+        if len(content) > _LARGEST_FILE:
+            raise ValueError("it is larger than 1 MB")
+        return _parse(json.loads(content), scorer, model)
+    except OSError as error:
+        raise ValueError(f"calibration file {path}: {error.strerror}") from error
+    except json.JSONDecodeError as error:
+        raise ValueError(f"calibration file {path}: it is not JSON ({error})") from error
+    except (ValueError, RecursionError, OverflowError) as error:
+        raise ValueError(f"calibration file {path}: {error}") from error
+
+
+def _parse(document: Any, scorer: str, model: str) -> Calibration:
+    if not isinstance(document, dict) or "version" not in document:
+        raise ValueError("it has no version, so `groundlens-otel calibrate` did not write it")
+    if document["version"] != VERSION:
+        raise ValueError(f"it has version {document['version']!r}, and this release reads version {VERSION}")
+    if unknown := document.keys() - {"version", "scorer", "model", "thresholds", "dgi_direction"}:
+        raise ValueError(f"it has the unknown key {min(unknown)!r}")
+    if document.get("scorer") != scorer:
+        raise ValueError(f"it was fitted for the scorer {document.get('scorer')!r}, not {scorer!r}")
+    if document.get("model") != model_identity(model):
+        raise ValueError(f"it was fitted with the model {document.get('model')!r}, not {model_identity(model)!r}")
+    thresholds, direction = document.get("thresholds"), document.get("dgi_direction", [])
+    if not isinstance(thresholds, dict) or not all(
+        method in METHODS[scorer] and _is_number(value) for method, value in thresholds.items()
+    ):
+        raise ValueError(f"thresholds must give a number for {' or '.join(METHODS[scorer])}")
+    if scorer != "geometric" and not all(0 < value < 1 for value in thresholds.values()):
+        raise ValueError(f"the threshold for {scorer} must be between 0 and 1")
+    if not isinstance(direction, list) or not all(map(_is_number, direction)) or (direction and not any(direction)):
+        raise ValueError("dgi_direction must be a list of numbers, not all zero")
+    return Calibration(tuple(thresholds.items()), tuple(direction))
+
+
+def model_identity(model: str) -> str:
+    """A name for the model that is the same whether it is loaded from the hub or from a copy in a folder."""
+    return Path(model).name if needs_sentence_transformers(model) else "all-MiniLM-L6-v2"
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)

@@ -1,0 +1,87 @@
+"""Sentence embeddings: the default model on ONNX Runtime, any other through sentence-transformers."""
+
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .hub import TOKENIZER, WEIGHTS, loading_model, needs_sentence_transformers, onnx_folder, open_sentence_transformers
+from .loading import Lazy, import_gently, unforked
+
+Vector = NDArray[np.float32]
+
+MOST_TOKENS = 256
+# Far more than a model reads. Cutting first keeps the tokenizer's time independent of the text's size.
+_MOST_CHARACTERS = 16_384
+
+
+class Encoder(Protocol):
+    def embed(self, text: str) -> Vector:
+        """The unit-length vector of the text's beginning."""
+
+
+class OnnxEncoder:
+    """Runs one text at a time, so that a vector never depends on what is embedded beside it."""
+
+    def __init__(self, folder: Path) -> None:
+        import_gently("onnxruntime", "tokenizers")
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        # With one thread there is no pool: nothing spins beside the application, and nothing is lost in a fork.
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        with unforked:
+            self._tokenizer = _open_tokenizer(folder / TOKENIZER)
+            self._session = onnxruntime.InferenceSession(folder / WEIGHTS, options, ["CPUExecutionProvider"])
+
+    def embed(self, text: str) -> Vector:
+        ids = self._tokenizer.encode(_readable(text)).ids
+        if len(ids) > MOST_TOKENS:
+            ids = [*ids[: MOST_TOKENS - 1], ids[-1]]
+        batch = np.array([ids], dtype=np.int64)
+        feed = {"input_ids": batch, "attention_mask": np.ones_like(batch), "token_type_ids": np.zeros_like(batch)}
+        return unit(self._session.run(None, feed)[0][0].mean(axis=0))
+
+
+class TransformersEncoder:
+    def __init__(self, model: str) -> None:
+        self._model = open_sentence_transformers("SentenceTransformer", model)
+
+    def embed(self, text: str) -> Vector:
+        return unit(self._model.encode(_readable(text), show_progress_bar=False))
+
+
+_encoders: dict[str, Lazy[Encoder]] = {}
+
+
+def load_encoder(model: str) -> Encoder:
+    """The process's one encoder for this model."""
+
+    def make() -> Encoder:
+        with loading_model(model):
+            return TransformersEncoder(model) if needs_sentence_transformers(model) else OnnxEncoder(onnx_folder(model))
+
+    return _encoders.setdefault(model, Lazy(make)).get()
+
+
+def unit(vector: Vector) -> Vector:
+    return np.asarray(vector / max(float(np.linalg.norm(vector)), 1e-12), dtype=np.float32)
+
+
+def _readable(text: str) -> str:
+    return text.strip()[:_MOST_CHARACTERS].encode("utf-8", "replace").decode()
+
+
+def _open_tokenizer(path: Path) -> Any:
+    """A tokenizer that neither pads nor truncates, in either generation of the library."""
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(path))
+    if hasattr(tokenizer, "compile"):
+        tokenizer.padding = tokenizer.truncation = None
+        return tokenizer.compile()
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
