@@ -1,0 +1,124 @@
+"""What evidence is read into: units of text, held in a tree of records."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .words import key_words, sentences, stems
+
+State = Literal["true", "false", "null"]
+
+_STATES: dict[str, State] = {
+    **dict.fromkeys(("true", "yes"), "true"),
+    **dict.fromkeys(("false", "no"), "false"),
+    **dict.fromkeys(("null", "none", "nan", "n/a", "[]", "{}"), "null"),
+}
+_DEEPEST = 32  # anything deeper is read as part of the record at this depth
+_KEYS_IN_PATH = 4
+_LONGEST_KEY = 120
+LONGEST_FIELD = 80  # a longer value is prose
+
+
+@dataclass(slots=True, eq=False)
+class Record:
+    """An object, list or table row. It holds the units from position `first` up to `last`."""
+
+    parent: "Record | None" = None
+    path: tuple[str, ...] = ()
+    name: str = ""  # its own key, as written
+    is_list: bool = False
+    first: int = 0
+    last: int = 0
+    size: int = 0  # how many fields or items it has
+
+    def lineage(self) -> list["Record"]:
+        """This record, then those that hold it."""
+        records = [self]
+        while parent := records[-1].parent:
+            records.append(parent)
+        return records
+
+
+@dataclass(slots=True, eq=False)
+class Unit:
+    """A sentence, or one field of a record."""
+
+    value: str
+    key: str  # the path to it, in words; "" for prose
+    name: str  # the last key of that path, as written
+    record: Record
+    position: int
+
+    @property
+    def text(self) -> str:
+        return f"{self.key}: {self.value}" if self.key else self.value
+
+    @property
+    def words(self) -> frozenset[str]:
+        return frozenset(stems(self.text))
+
+    @property
+    def state(self) -> State | None:
+        return _STATES.get(self.value.lower()) if self.key and len(self.value) < 6 else None
+
+    @property
+    def is_field(self) -> bool:
+        return bool(self.key) and len(self.value) <= LONGEST_FIELD and self.value.count(" ") < 6
+
+
+@dataclass(slots=True)
+class Builder:
+    """Collects units as a reader walks through a text."""
+
+    units: list[Unit] = field(default_factory=list)
+    groups: list[Record] = field(default_factory=list)  # the records that hold two or more things
+    record: Record = field(default_factory=Record)
+    depth: int = 0
+    _keys: dict[tuple[tuple[str, ...], str], tuple[tuple[str, ...], str, str]] = field(default_factory=dict)
+
+    def open(self, name: str = "", *, is_list: bool = False) -> None:
+        self.depth += 1
+        if self.depth > _DEEPEST:
+            self.add("", name)
+            return
+        self.record.size += 1
+        path, _, name = self._path(name)
+        self.record = Record(self.record, path, name, is_list, len(self.units))
+        if any(map(str.isdigit, name)):  # a key such as an id or a date is data too
+            self.add("", name)
+            self.record.size = 0
+
+    def close(self) -> None:
+        self.depth -= 1
+        record = self.record
+        if self.depth >= _DEEPEST or record.parent is None:
+            return
+        if record.name and not record.size:
+            self.add("", "[]")
+            record.size = 0
+        record.last, self.record = len(self.units), record.parent
+        if record.last > record.first and (record.is_list or record.size > 1):
+            self.groups.append(record)
+
+    def close_to(self, depth: int) -> None:
+        while self.depth > depth:
+            self.close()
+
+    def add(self, name: str, value: str) -> None:
+        """Add a field or, without a name, a list item or a paragraph. Prose is split into sentences."""
+        if not (value := value.strip()):
+            return
+        if len(name) > _LONGEST_KEY:
+            name, value = "", f"{name}: {value}"
+        _, key, name = self._path(name)
+        self.record.size += 1
+        whole = len(value) <= LONGEST_FIELD and (key or " " not in value) and value.count(" ") < 6
+        for text in [value] if whole else [value[start:end] for start, end in sentences(value)]:
+            self.units.append(Unit(text, key, name or self.record.name, self.record, len(self.units)))
+
+    def _path(self, name: str) -> tuple[tuple[str, ...], str, str]:
+        """The path to a key of the open record, as a tuple and as text, and the key. Rows share one copy of each."""
+        above = self.record.path
+        if (above, name) not in self._keys:
+            path = (*above, key_words(name[:_LONGEST_KEY]))[-_KEYS_IN_PATH:] if name else above
+            self._keys[above, name] = path, " ".join(path), name
+        return self._keys[above, name]

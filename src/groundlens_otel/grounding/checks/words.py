@@ -1,0 +1,153 @@
+"""Words, sentences and clauses, each with its place in the text."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+
+import sentencex
+import Stemmer
+
+Span = tuple[int, int]
+
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Han put no space between words
+LETTER = "A-Za-zÀ-ÖØ-öø-ɏͰ-ϿЀ-ӿ"  # of the alphabets in which a digit next to a letter is part of one word
+WORD = re.compile(rf"[{UNSPACED}]++|(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963])++(?:'[a-z]{{1,2}}\b)?")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_KEY_BREAK = re.compile(r"_+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[a-z])[.-](?=[a-z])")
+_CLAUSE_BREAK = re.compile(
+    r"[;；，、|—]|,(?!\d)| [-–] |\b(?:and|but|while|whereas|although|though|however|so|because|versus|vs|which"
+    r"|und|aber|et|mais|pero|ma|mas|maar)\b"
+)
+# sentencex takes time quadratic in the length of text that is not ASCII, so it is given a piece at a time.
+_PIECE = 1500
+
+
+def vocabulary(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+STOP_WORDS = vocabulary(
+    """a about above after again all also am an and any are as at be because been before being below between both but
+    by can cannot could did do does doing down during each either few for from further had has have having he her here
+    hers him his how however i if in into is it its itself just may me might more most must my neither no nor not now
+    of off on once only onto or other our ours out over own per same shall she should so some such than that the their
+    theirs them then there these they this those though through to too under until up upon us very via was we were what
+    when where whether which while who whom whose why will with within without would yes yet you your yours"""
+)
+# The languages whose number words are read, each with common words that the others do not use.
+_LANGUAGES = {
+    "en": "the is are and of you your with it that for has have at on there this to by from",
+    "de": "der das ist und nicht ein eine mit für sind sie ihr ihre wird von im auf den noch beträgt kostet",
+    "fr": "le les est et une pour vous votre sont des du avec dans au pas sur il reste coûte",
+    "es": "el los las es y por para su está son hay del con quedan cuesta tiene",
+    "it": "il gli è di che sono della per non ci costa suo tuo alle ha",
+    "pt": "os não é são uma um em da dos você seu sua há com custa tem",
+    "nl": "het een van zijn niet voor uw met er op nog kost wordt",
+}
+_MARKERS = {language: vocabulary(words) for language, words in _LANGUAGES.items()}
+
+
+class _Folding(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        char = chr(code)
+        if char.isdecimal():
+            return str(int(char))
+        if 0xFF01 <= code <= 0xFF5E and char not in "，；":  # these two stay as they are: they never group digits
+            return chr(code - 0xFEE0)
+        return char
+
+
+_FOLDING = _Folding(str.maketrans(dict(zip("*`−‐‑’٫٬٪\ufeff\u2009\u202f￥", "  ---'.,% \xa0\xa0¥", strict=True))))
+_FOLDING.update({code: chr(code) for code in range(128) if code not in _FOLDING})
+_FOLDING.update(dict.fromkeys(range(0xD800, 0xE000), "\ufffd"))  # native code refuses a lone surrogate
+
+
+def fold(text: str) -> str:
+    """The text with ASCII digits and punctuation, and without Markdown emphasis. Every offset stays the same."""
+    return text.translate(_FOLDING)
+
+
+def language_of(text: str) -> str:
+    """A guess from the commonest words, or "" if there are none."""
+    counts = Counter(text[:4000].lower().split())
+    hits = {language: sum(counts[word] for word in words) for language, words in _MARKERS.items()}
+    best = max(hits, key=hits.__getitem__)
+    return best if hits[best] else ""
+
+
+@lru_cache(maxsize=1 << 15)
+def _stem(word: str) -> str:
+    word = word.casefold().partition("'")[0] if not word.endswith("n't") else ""
+    if not word.isascii():
+        word = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word))
+    # A stemmer is cheap to make, and may not be shared between threads.
+    return "" if word in STOP_WORDS else str(Stemmer.Stemmer("english", 0).stemWord(word))
+
+
+def stem(word: str) -> str:
+    """The stem of a word, without case or accents; "" for a stop word."""
+    return _stem(word[:64])
+
+
+def stems(text: str) -> list[str]:
+    """The stems of the content words, in order. Scripts without spaces give pairs of characters."""
+    found: list[str] = []
+    for word in WORD.findall(text if text.isascii() else fold(text)):
+        if not word.isascii() and _UNSPACED.match(word):
+            found.extend(word[at : at + 2] for at in range(max(len(word) - 1, 1)))
+        elif root := stem(word):
+            found.append(root)
+    return found
+
+
+def stem_set(words: str) -> frozenset[str]:
+    return frozenset(stems(words))
+
+
+def key_words(key: str) -> str:
+    """`seats_left` and `seatsLeft` as "seats left"."""
+    return _KEY_BREAK.sub(" ", key).strip().lower()
+
+
+def sentences(text: str) -> Iterator[Span]:
+    """The sentences of one paragraph, without the space around them."""
+    text, start = fold(text), 0
+    while start < len(text):
+        piece = text[start : start + _PIECE]
+        ends = [found["end_index"] for found in sentencex.get_sentence_boundaries("en", piece)][:-1]
+        if start + _PIECE >= len(text):
+            ends.append(len(piece))
+        elif not ends or ends[-1] < _PIECE // 4:
+            ends.append(max(piece.rfind(" ", _PIECE // 2), 0) or len(piece))
+        last = 0
+        for end in ends:
+            if _is_ordinal_stop(piece, end):
+                continue
+            if (span := trimmed(text, start + last, start + end))[0] < span[1]:
+                yield span
+            last = end
+        start += last or len(piece)
+
+
+def _is_ordinal_stop(text: str, end: int) -> bool:
+    """Whether a full stop marks an ordinal, as in "am 3. März", and so ends no sentence."""
+    return end < len(text) and bool(
+        re.search(r"\b(?:[AaVvZz][ou]?m|de[mnr]|bis) \d\d?\. $", text[max(end - 9, 0) : end])
+    )
+
+
+def trimmed(text: str, start: int, end: int) -> Span:
+    piece = text[start:end]
+    start += len(piece) - len(piece.lstrip())
+    return start, start + len(piece.strip())
+
+
+def clauses(text: str) -> list[Span]:
+    """A sentence cut at its commas and conjunctions."""
+    spans, start = [], 0
+    for found in _CLAUSE_BREAK.finditer(text):
+        spans.append((start, found.start()))
+        start = found.end()
+    return [*spans, (start, len(text))]
