@@ -1,0 +1,74 @@
+"""What a span stands for, whichever instrumentor wrote it."""
+
+from typing import Any, Literal
+
+from .. import attributes
+from .spans import SpanRecord, as_mapping, as_text
+
+Role = Literal["graph", "node", "model", "tool", "retrieval", "other"]
+
+_OPERATIONS: dict[str, Role] = {
+    attributes.CHAT: "model",
+    attributes.TEXT_COMPLETION: "model",
+    "generate_content": "model",
+    "completion": "model",
+    attributes.EXECUTE_TOOL: "tool",
+    attributes.RETRIEVAL: "retrieval",
+    "vector_db_retrieve": "retrieval",
+    attributes.INVOKE_WORKFLOW: "graph",
+    attributes.INVOKE_AGENT: "graph",
+}
+_KINDS: dict[str, Role] = {"llm": "model", "tool": "tool", "retriever": "retrieval"}
+_METADATA_PREFIXES = ("langsmith.metadata.", "traceloop.association.properties.")
+
+
+def role(span: SpanRecord) -> Role:
+    # These kinds come first: LangSmith gives a retriever the operation `embeddings`.
+    kind = span.text("openinference.span.kind", "langsmith.span.kind", "traceloop.span.kind").lower()
+    operation = span.text(attributes.OPERATION, "llm.request.type")
+    if found := _KINDS.get(kind) or _OPERATIONS.get(operation):
+        return found
+    if attributes.NODE in span.attributes:
+        return "node"
+    # Peers copy a node's metadata to every runnable inside it. The node itself is the one that has its name.
+    node = node_name(span)
+    return "node" if node and node == (span.text("gen_ai.task.name", "traceloop.entity.name") or span.name) else "other"
+
+
+def node_name(span: SpanRecord) -> str:
+    """The node that the span says it is, or ran in."""
+    return span.text(attributes.NODE) or as_text(metadata(span, "langgraph_node"))
+
+
+def superstep(span: SpanRecord) -> int | None:
+    step = span.attributes.get(attributes.STEP, metadata(span, "langgraph_step"))
+    try:
+        return int(step)
+    except (TypeError, ValueError):
+        return None
+
+
+def metadata(span: SpanRecord, key: str) -> Any:
+    """A value of LangChain's run metadata, as the peers export it."""
+    for prefix in _METADATA_PREFIXES:
+        if (value := span.attributes.get(prefix + key)) is not None:
+            return value
+    return as_mapping(span.attributes.get("metadata")).get(key)
+
+
+def model_name(span: SpanRecord) -> str:
+    name = span.text(attributes.RESPONSE_MODEL, attributes.REQUEST_MODEL, "llm.model_name")
+    return name if name not in ("", "unknown") else as_text(metadata(span, "ls_model_name"))
+
+
+def call_name(span: SpanRecord) -> str:
+    """The name of a tool or retriever."""
+    name = span.text(attributes.TOOL_NAME, "tool.name", attributes.DATA_SOURCE_ID, "traceloop.entity.name")
+    return name or span.name.removeprefix(f"{span.text(attributes.OPERATION)} ")
+
+
+def tokens(span: SpanRecord) -> tuple[int, int]:
+    """Tokens read and written by a model call."""
+    read = span.number(attributes.INPUT_TOKENS, "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
+    written = span.number(attributes.OUTPUT_TOKENS, "gen_ai.usage.completion_tokens", "llm.token_count.completion")
+    return int(read or 0), int(written or 0)

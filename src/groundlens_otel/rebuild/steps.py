@@ -1,0 +1,115 @@
+"""The verdicts and the policy decisions that spans record."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from .. import attributes
+from ..grounding.types import Finding, GroundlensScore, Triage
+from . import dialects
+from .spans import SpanRecord, as_list, as_strings, as_text
+
+
+@dataclass
+class AgentStep:
+    """A scored model call. With content capture off its texts are empty and `context` is None.
+
+    `tainted_by` holds the `step_index` of each earlier flagged step whose text this one was given.
+    """
+
+    node_name: str
+    step_index: int
+    input_text: str
+    output_text: str
+    context: str | None
+    score: GroundlensScore
+    triage: Triage
+    method: str
+    duration_ms: float
+    tainted_by: tuple[int, ...] = ()
+    span_id: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class PolicyDecision:
+    """What policy said of a tool call. `approval` is how a request for one ended, if it did."""
+
+    tool: str
+    outcome: str
+    rule: str
+    reason: str
+    mode: str = "enforce"
+    approval: str | None = None
+    node_name: str = ""
+    unsupported_args: tuple[str, ...] = ()
+    span_id: str = field(default="", compare=False)
+
+    @property
+    def blocked(self) -> bool:
+        """Whether the call was refused. In observe mode a denial is only recorded, and the tool runs."""
+        refused = self.outcome == "deny" or self.approval not in (None, "approved")
+        return refused and self.mode != "observe"
+
+    @property
+    def waiting(self) -> bool:
+        """Whether the run paused for a person's approval."""
+        return self.outcome == "pending" and self.approval is None and self.mode != "observe"
+
+    @property
+    def only_observed(self) -> bool:
+        """Whether enforcing the policy would have stopped a call that ran."""
+        return self.mode == "observe" and self.outcome != "allow"
+
+
+def is_step(span: SpanRecord) -> bool:
+    """Nodes and graphs have a score too, taken from the calls beneath them."""
+    return attributes.SCORE in span.attributes and span.number(attributes.SCORE) is not None and is_model_call(span)
+
+
+def is_model_call(span: SpanRecord) -> bool:
+    return attributes.RAW_SCORE in span.attributes or dialects.role(span) == "model"
+
+
+def is_flagged(span: SpanRecord) -> bool:
+    return span.attributes.get(attributes.FLAGGED) in (True, "true") or span.text(attributes.TRIAGE) == "flagged"
+
+
+def score_of(span: SpanRecord) -> GroundlensScore:
+    normalized = span.number(attributes.SCORE) or 0.0
+    raw = span.number(attributes.RAW_SCORE)
+    return GroundlensScore(
+        value=normalized if raw is None else raw,
+        normalized=normalized,
+        flagged=is_flagged(span),
+        method=span.text(attributes.METHOD),
+        explanation=span.text(attributes.EXPLANATION),
+        findings=tuple(_findings(span)),
+    )
+
+
+def decisions_of(span: SpanRecord) -> list[PolicyDecision]:
+    """From the span's events or, where a pipeline has dropped those, from its attributes."""
+    records = [event.attributes for event in span.events if event.name == attributes.POLICY_EVENT]
+    if not records and attributes.POLICY_OUTCOME in span.attributes:
+        records = [span.attributes]
+    return [
+        PolicyDecision(
+            tool=as_text(record.get(attributes.TOOL_NAME)) or dialects.call_name(span),
+            outcome=as_text(record.get(attributes.POLICY_OUTCOME)),
+            rule=as_text(record.get(attributes.POLICY_RULE)),
+            reason=as_text(record.get(attributes.POLICY_REASON)),
+            mode=as_text(record.get(attributes.POLICY_MODE)) or "enforce",
+            approval=as_text(record.get(attributes.POLICY_APPROVAL)) or None,
+            node_name=as_text(record.get(attributes.NODE)) or dialects.node_name(span),
+            unsupported_args=tuple(as_strings(record.get(attributes.POLICY_UNSUPPORTED_ARGS))),
+            span_id=span.span_id,
+        )
+        for record in records
+    ]
+
+
+def _findings(span: SpanRecord) -> Iterator[Finding]:
+    for row in as_list(span.attributes.get(attributes.FINDINGS)):
+        if isinstance(row, dict) and isinstance(row.get("start"), int) and isinstance(row.get("end"), int):
+            texts = (row.get(key) for key in ("text", "evidence", "tool", "argument"))
+            optional = (None if text is None else as_text(text) for text in texts)
+            yield Finding(row["start"], row["end"], as_text(row.get("kind")), *optional)

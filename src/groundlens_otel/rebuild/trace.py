@@ -1,0 +1,196 @@
+"""A run of an agent, as its spans tell it."""
+
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import asdict
+from functools import cached_property
+from html import escape
+from typing import TYPE_CHECKING, Any, Self
+
+from .. import attributes
+from ..content import encodable
+from ..terminal import printable
+from .files import replace_file
+from .formats import saved
+from .formats.sdk import from_sdk
+from .messages import exchange
+from .spans import SpanRecord
+from .steps import AgentStep, PolicyDecision, decisions_of, is_model_call, is_step, score_of
+from .tree import SpanTree
+
+if TYPE_CHECKING:
+    from opentelemetry.sdk.trace import ReadableSpan
+
+
+class AgentTrace:
+    """The scored steps of a run, its policy decisions, and all of its spans by start time.
+
+    Two traces are equal if their steps and decisions are. Get one from `load_traces`, `from_spans` or the callback.
+    """
+
+    def __init__(self, spans: Iterable[SpanRecord] = ()) -> None:
+        self._tree = SpanTree(spans)
+        self.spans: list[SpanRecord] = list(self._tree.by_key.values())
+        self.trace_id: str = self.spans[0].trace_id if self.spans else ""
+
+    @classmethod
+    def from_spans(cls, spans: Iterable["ReadableSpan | SpanRecord"]) -> Self:
+        """From the SDK's finished spans. Spans of several traces make one AgentTrace, with the first one's id."""
+        return cls(span if isinstance(span, SpanRecord) else from_sdk(span) for span in spans)
+
+    @cached_property
+    def steps(self) -> list[AgentStep]:
+        """The scored model calls, by start time."""
+        spans = [span for span in self.spans if is_step(span)]
+        indexes = {span.span_id: index for index, span in enumerate(spans)}
+        return [self._step(span, index, indexes) for index, span in enumerate(spans)]
+
+    @cached_property
+    def policy_decisions(self) -> list[PolicyDecision]:
+        return [decision for span in self.spans for decision in decisions_of(span)]
+
+    @cached_property
+    def unscored_calls(self) -> int:
+        """How many model calls have no score."""
+        return sum(is_model_call(span) for span in self.spans) - self.total_steps
+
+    @property
+    def total_steps(self) -> int:
+        return len(self.steps)
+
+    @property
+    def trusted_steps(self) -> int:
+        return sum(step.triage == "trusted" for step in self.steps)
+
+    @property
+    def review_steps(self) -> int:
+        return sum(step.triage == "review" for step in self.steps)
+
+    @property
+    def flagged_steps(self) -> int:
+        return sum(step.triage == "flagged" for step in self.steps)
+
+    @property
+    def total_duration_ms(self) -> float:
+        """The steps' time in the model."""
+        return round(sum((step.duration_ms for step in self.steps), 0.0), 3)
+
+    @property
+    def origin(self) -> AgentStep | None:
+        """The step where the error began: the first flagged one, which no earlier step can have tainted."""
+        return next((step for step in self.steps if step.triage == "flagged"), None)
+
+    def summary(self) -> str:
+        count = f"{self.total_steps} step{'' if self.total_steps == 1 else 's'}"
+        lines = [
+            f"Agent completed: {count} ({self.total_duration_ms:.0f}ms)",
+            f"✓ {self.trusted_steps} trusted  ⚠ {self.review_steps} review  ✗ {self.flagged_steps} flagged",
+        ]
+        decisions = self.policy_decisions
+        listed = {
+            "Flagged": [_scored(step) for step in self.steps if step.triage == "flagged"],
+            "Review": [_scored(step) for step in self.steps if step.triage == "review"],
+            "Blocked": [_ruled(decision) for decision in decisions if decision.blocked],
+            "Paused for approval": [_ruled(decision) for decision in decisions if decision.waiting],
+            "Observed, not blocked": [_ruled(decision) for decision in decisions if decision.only_observed],
+            "Began at": self._spread(),
+        }
+        lines += [f"{label}: {', '.join(items)}" for label, items in listed.items() if items]
+        if self.unscored_calls:
+            lines.append(f"Unscored: {self.unscored_calls} model call{'' if self.unscored_calls == 1 else 's'}")
+        return "\n".join(map(printable, lines))
+
+    def to_dict(self) -> dict[str, Any]:
+        """JSON types only. Saved as JSON, alone or in a list, it can be read again by `load_traces`."""
+        return {
+            "version": saved.VERSION,
+            "trace_id": self.trace_id,
+            "total_steps": self.total_steps,
+            "trusted_steps": self.trusted_steps,
+            "review_steps": self.review_steps,
+            "flagged_steps": self.flagged_steps,
+            "unscored_calls": self.unscored_calls,
+            "total_duration_ms": self.total_duration_ms,
+            "steps": [_step_dict(step) for step in self.steps],
+            "policy_decisions": [{**_plain(item), "blocked": item.blocked} for item in self.policy_decisions],
+            "spans": [saved.to_saved(span) for span in self.spans],
+        }
+
+    def to_json(self, indent: int | None = 2) -> str:
+        return encodable(json.dumps(self.to_dict(), indent=indent, ensure_ascii=False))
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The report as one self-contained page, which is also written to `path` if there is one."""
+        from ..report import render_html
+
+        page = render_html([self])
+        if path is not None:
+            replace_file(path, [page])
+        return page
+
+    def _repr_html_(self) -> str:
+        from ..report import render_html
+
+        # A frame keeps the report's styles and script apart from the notebook's.
+        page = escape(render_html([self], framed=True))
+        style = "width:100%;height:720px;border:0;resize:vertical"
+        return f'<iframe title="Agent trace" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, AgentTrace):
+            return NotImplemented
+        return self.steps == other.steps and self.policy_decisions == other.policy_decisions
+
+    def __repr__(self) -> str:
+        counts = f"{len(self.spans)} spans, {self.total_steps} steps, {self.flagged_steps} flagged"
+        return f"<AgentTrace {self.trace_id}: {counts}>"
+
+    def _step(self, span: SpanRecord, index: int, indexes: dict[str, int]) -> AgentStep:
+        said, score = exchange(span), score_of(span)
+        sources = span.strings(attributes.TAINTED_BY)
+        return AgentStep(
+            node_name=self._tree.node_name(span),
+            step_index=index,
+            input_text=said.input_text,
+            output_text=said.output_text,
+            context=span.text(attributes.CONTEXT) or None,
+            score=score,
+            triage=score.triage,
+            method=score.method,
+            duration_ms=span.duration_ms,
+            tainted_by=tuple(sorted({indexes[source] for source in sources if source in indexes})),
+            span_id=span.span_id,
+        )
+
+    def _spread(self) -> list[str]:
+        """Each untainted step whose text others were given, with those others."""
+        reached: dict[int, list[str]] = {}
+        for step in self.steps:
+            for source in step.tainted_by:
+                reached.setdefault(source, []).append(step.node_name)
+        sources = (self.steps[index] for index in sorted(reached))
+        return [
+            f"{step.node_name} (passed on to {', '.join(dict.fromkeys(reached[step.step_index]))})"
+            for step in sources
+            if not step.tainted_by
+        ]
+
+
+def _scored(step: AgentStep) -> str:
+    return f"{step.node_name} ({step.method.upper()}={step.score.value:.3f})"
+
+
+def _ruled(decision: PolicyDecision) -> str:
+    return f"{decision.tool} ({decision.rule})" if decision.rule else decision.tool
+
+
+def _step_dict(step: AgentStep) -> dict[str, Any]:
+    values = _plain(step)
+    del values["score"]["redacted_explanation"]
+    values["score"]["triage"] = step.triage
+    return values
+
+
+def _plain(item: AgentStep | PolicyDecision) -> dict[str, Any]:
+    return asdict(item, dict_factory=lambda pairs: {k: list(v) if isinstance(v, tuple) else v for k, v in pairs})
