@@ -26,6 +26,8 @@ def role(span: SpanRecord) -> Role:
     # These kinds come first: LangSmith gives a retriever the operation `embeddings`.
     kind = span.text("openinference.span.kind", "langsmith.span.kind", "traceloop.span.kind").lower()
     operation = span.text(attributes.OPERATION, "llm.request.type")
+    if _openlit_node(span):
+        return "node"
     if found := _KINDS.get(kind) or _OPERATIONS.get(operation):
         return found
     if attributes.NODE in span.attributes:
@@ -37,14 +39,21 @@ def role(span: SpanRecord) -> Role:
 
 def node_name(span: SpanRecord) -> str:
     """The node that the span says it is, or ran in."""
-    return span.text(attributes.NODE) or as_text(metadata(span, "langgraph_node"))
+    return span.text(attributes.NODE) or as_text(metadata(span, "langgraph_node")) or _openlit_node(span)
+
+
+def _openlit_node(span: SpanRecord) -> str:
+    """OpenLIT writes a node as an agent whose id is its name."""
+    name = span.text("gen_ai.agent.id")
+    from_langgraph = name and span.text(attributes.PROVIDER) == "langgraph"
+    return name if from_langgraph and span.name == f"{attributes.INVOKE_AGENT} {name}" else ""
 
 
 def superstep(span: SpanRecord) -> int | None:
     step = span.attributes.get(attributes.STEP, metadata(span, "langgraph_step"))
     try:
         return int(step)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return None
 
 

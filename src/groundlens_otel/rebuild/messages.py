@@ -11,7 +11,7 @@ from .spans import SpanRecord, as_list, as_mapping, as_text, parsed
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}
 _TEXT_PARTS = ("text", "input_text", "output_text")
-_HIDDEN = "__REDACTED__"  # what OpenInference writes in place of content that it was told to hide
+HIDDEN = "__REDACTED__"  # what OpenInference writes in place of content that it was told to hide
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,11 +86,11 @@ def _side(span: SpanRecord, standard: str, legacy: str, side: str, role: str) ->
         broken = broken or (isinstance(value, str) and value.startswith(('{"', '[{"')))
     flat = unflattened(span, f"llm.{side}_messages") or unflattened(span, legacy)
     if turns := [turn for item in flat for turn in _turns(_nested(item), role)]:
-        if any(turn.message.text == _HIDDEN for turn in turns):
+        if any(turn.message.text == HIDDEN for turn in turns):
             return [], False
         return turns, broken or span.dropped_attributes > 0
     text = span.text(standard, legacy, f"{side}.value")
-    if broken or text in ("", _HIDDEN) or parsed(text) is not text:
+    if broken or text in ("", HIDDEN) or parsed(text) is not text:
         return [], broken
     return [Turn(Message(role, text))], False
 
