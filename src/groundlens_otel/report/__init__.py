@@ -1,11 +1,6 @@
-"""AgentTrace to HTML."""
+"""AgentTrace to HTML, and to text for a terminal."""
 
-from collections.abc import Sequence
-from html import escape
+from .page import render_html, stream_html
+from .text import render_text
 
-from ..rebuild import AgentTrace
-
-
-def render_html(traces: Sequence[AgentTrace], *, framed: bool = False) -> str:
-    body = "".join(f"<pre>{escape(trace.summary())}\n{escape(trace.to_json())}</pre>" for trace in traces)
-    return f'<!doctype html><meta charset="utf-8"><title>Agent trace</title>{body}'
+__all__ = ["render_html", "render_text", "stream_html"]

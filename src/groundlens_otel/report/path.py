@@ -1,0 +1,199 @@
+"""Lays out the path that a run took through its graph, left to right. A loop is drawn unrolled."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .. import attributes
+from ..rebuild import SpanRecord, dialects
+from ..rebuild.causality import Causality
+from ..rebuild.spans import SpanKey
+from .calls import Call
+from .view import STATES, TraceView, worst
+from .wording import clipped, duration
+
+MOST_BOXES = 150
+
+_MOST_TOOLS = 3
+_LONGEST_LABEL = 26
+_GAP, _ROW_GAP, _MARGIN, _TAINT_ROOM = 38, 14, 12, 34
+_HEAD, _LINE = 54, 20
+
+
+class Line(NamedTuple):
+    icon: str
+    text: str
+    state: str = "plain"
+
+
+@dataclass(eq=False)
+class Box:
+    """A node in one superstep, with its retries and its Send copies; or a call that ran in no node."""
+
+    name: str
+    spans: list[SpanRecord]
+    calls: list[Call] = field(default_factory=list)
+    after: list["Box"] = field(default_factory=list)
+    exits: list["Box"] = field(default_factory=list)  # the last boxes inside a subgraph
+    anchor: str = ""
+    state: str = "plain"
+    caption: str = ""
+    lines: list[Line] = field(default_factory=list)
+    column: int = 0
+    x: float = 0
+    y: float = 0
+    width: float = 0
+
+    @property
+    def label(self) -> str:
+        return clipped(self.name, _LONGEST_LABEL)
+
+    @property
+    def height(self) -> float:
+        return _HEAD + (_LINE * len(self.lines) + 8 if self.lines else 0)
+
+
+class Picture(NamedTuple):
+    boxes: list[Box]
+    edges: list[str]  # SVG path data
+    taints: list[str]
+    width: float
+    height: float
+    left_out: int
+
+
+def picture(view: TraceView) -> Picture:
+    boxes, box_of, left_out = _boxes(view)
+    _connect(view, boxes, box_of)
+    for box in boxes:
+        _describe(view, box)
+    holder = {call: box for box in boxes for call in box.calls}
+    spread = dict.fromkeys((holder.get(source), box) for call, box in holder.items() for source in call.sources)
+    taints = [(source, target) for source, target in spread if source and source is not target]
+    width, height = _place(boxes, _MARGIN + (_TAINT_ROOM if taints else 0))
+    edges = [_edge(earlier, box) for box in boxes for earlier in box.after]
+    return Picture(boxes, edges, [_arc(*pair) for pair in taints], width, height, left_out)
+
+
+def _boxes(view: TraceView) -> tuple[list[Box], dict[SpanKey, Box], int]:
+    tree = view.tree
+    calls = {call.span.key: call for call in view.calls}
+    grouped: dict[object, Box] = {}
+    box_of: dict[SpanKey, Box] = {}
+    for span in tree.by_key.values():
+        if tree.roles[span.key] == "node":
+            name, step = dialects.node_name(span), dialects.superstep(span)
+            key = span.key if step is None else (span.trace_id, span.parent_id, step, name)
+            box_of[span.key] = grouped.setdefault(key, Box(name, []))
+            box_of[span.key].spans.append(span)
+        elif span.key in calls and not tree.node_above(span):
+            box_of[span.key] = grouped[span.key] = Box(calls[span.key].name, [span])
+    for call in view.calls:
+        box_of[(tree.node_above(call.span) or call.span).key].calls.append(call)
+    boxes = list(grouped.values())
+    return boxes[:MOST_BOXES], box_of, max(len(boxes) - MOST_BOXES, 0)
+
+
+def _connect(view: TraceView, boxes: list[Box], box_of: dict[SpanKey, Box]) -> None:
+    """By the edges that were taken where the spans say, and otherwise by order in time."""
+    causality = Causality(view.tree)
+    waves: dict[Box | None, list[list[Box]]] = defaultdict(list)  # for each enclosing node, what ran side by side
+    done: set[Box] = set()
+    for box in boxes:
+        node = view.tree.node_above(box.spans[0])
+        outer = box_of[node.key] if node else None
+        inside = waves[outer]
+        if not inside or not _alongside(box, inside[-1]):
+            inside.append([])
+        inside[-1].append(box)
+        triggers = [box_of[other.key] for span in box.spans[:MOST_BOXES] for other in causality.triggers(span)]
+        earlier = dict.fromkeys(triggers or (inside[-2] if len(inside) > 1 else ()))
+        box.after = [last for other in earlier for last in other.exits or [other] if last in done]
+        if outer in done and outer:
+            box.after = box.after or [outer]
+            _note_exit(view, box_of, box)
+        box.column = max((other.column + 1 for other in box.after), default=0)
+        done.add(box)
+
+
+def _note_exit(view: TraceView, box_of: dict[SpanKey, Box], box: Box) -> None:
+    node = view.tree.node_above(box.spans[0])
+    for _ in range(MOST_BOXES):
+        if node:
+            outer = box_of[node.key]
+            outer.exits = [*(last for last in outer.exits if last not in box.after), box]
+            node = view.tree.node_above(node)
+
+
+def _alongside(box: Box, wave: list[Box]) -> bool:
+    span, first = box.spans[0], wave[0].spans[0]
+    step = dialects.superstep(span) if box.calls[:1] == [] or box.calls[0].span is not span else None
+    if step is not None and span.parent_id == first.parent_id and step == dialects.superstep(first):
+        return True
+    return any(span.start_ns < other.end_ns for earlier in wave for other in earlier.spans)
+
+
+def _describe(view: TraceView, box: Box) -> None:
+    last = box.spans[-1]
+    states = {call.state for call in box.calls}
+    if attributes.STOPPED in last.attributes and last.text(attributes.STOPPED) == "interrupt":
+        states.add("paused")
+    box.state = worst(states | ({"failed"} if last.status == "error" else set()))
+    ranked = sorted(box.calls, key=lambda call: (STATES.index(call.state), call.step.score.rank if call.step else ()))
+    box.anchor = ranked[0].anchor if ranked else f"{view.anchor_of(last)}-span"
+    if ranked and ranked[0].step and ranked[0].state == box.state:
+        box.caption = f"{box.state} · {ranked[0].step.score.normalized:.2f}"
+    else:
+        elapsed = duration(max(max(span.end_ns for span in box.spans) - box.spans[0].start_ns, 0) / 1e6)
+        box.caption = elapsed if box.state == "plain" else box.state
+
+    if len(box.spans) > 1:
+        retried = (last.number(attributes.ATTEMPT) or 1) == len(box.spans)
+        box.lines.append(Line("node", f"{len(box.spans)} {'attempts' if retried else 'runs'}"))
+    if view.trouble in box.calls and box.state == "flagged":
+        box.lines.append(Line("origin", "began here", "flagged"))
+    if any(call.tainted for call in box.calls):
+        box.lines.append(Line("tainted", "tainted", "tainted"))
+    tools = list(dict.fromkeys(_tool_line(call) for call in ranked if call.role != "model" and call.span is not last))
+    box.lines += tools[:_MOST_TOOLS]
+    if len(tools) > _MOST_TOOLS:
+        box.lines.append(Line("tool", f"{len(tools) - _MOST_TOOLS} more"))
+    texts = [8.0 * len(box.label), 6.6 * len(box.caption), *(6.7 * len(line.text) for line in box.lines)]
+    box.width = round(max(116, 48 + max(texts)))
+
+
+def _tool_line(call: Call) -> Line:
+    return Line(call.role if call.state == "plain" else call.state, clipped(call.name, _LONGEST_LABEL), call.state)
+
+
+def _place(boxes: list[Box], top: float) -> tuple[float, float]:
+    columns: dict[int, list[Box]] = defaultdict(list)
+    for box in boxes:
+        columns[box.column].append(box)
+    x, bottom = float(_MARGIN), top
+    for _, column in sorted(columns.items()):
+        width, y = max(box.width for box in column), top
+        for box in sorted(column, key=_level_of_causes):
+            box.x, box.y, box.width = x, max(y, _level_of_causes(box)), width
+            y = box.y + box.height + _ROW_GAP
+        x, bottom = x + width + _GAP, max(bottom, y - _ROW_GAP)
+    return x - _GAP + _MARGIN, bottom + _MARGIN
+
+
+def _level_of_causes(box: Box) -> float:
+    return min((earlier.y for earlier in box.after), default=0)
+
+
+def _edge(source: Box, target: Box) -> str:
+    """Level as far as the target's column, so that an edge that skips columns bends only in the last gap."""
+    x, y = target.x, target.y + _HEAD / 2
+    level = source.y + _HEAD / 2
+    return (
+        f"M{source.x + source.width:g} {level:g}H{x - _GAP:g}C{x - 16:g} {level:g} {x - 26:g} {y:g} {x - 7:g} {y:g}h5"
+    )
+
+
+def _arc(source: Box, target: Box) -> str:
+    start, end = source.x + source.width * 0.6, target.x + target.width * 0.4
+    peak = min(source.y, target.y) - min(_TAINT_ROOM + 16, 26 + abs(end - start) / 16)
+    return f"M{start:.0f} {source.y:g}C{start:.0f} {peak:.0f} {end:.0f} {peak:.0f} {end:.0f} {target.y - 3:g}"

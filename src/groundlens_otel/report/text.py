@@ -1,0 +1,83 @@
+"""A trace as a tree, for a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from .. import attributes
+from ..rebuild import AgentTrace
+from ..terminal import printable
+from . import waterfall
+from .calls import Call
+from .overview import Overview
+from .view import TraceView, error_text
+from .wording import clipped, counted, duration, moment, ruling
+
+_SIGNS = {"trusted": "✓", "review": "⚠", "flagged": "✗", "blocked": "⊘"}
+_DEEPEST_INDENT = 24
+_LONGEST_QUOTE = 160
+
+
+def render_text(traces: Sequence[AgentTrace]) -> Iterator[str]:
+    """Lines, with their newlines. Control characters in a trace's text are escaped."""
+    views = [TraceView(trace) for trace in traces]
+    blocks = [_trace(view) for view in views] + ([_totals(views)] if len(views) > 1 else [])
+    for number, block in enumerate(blocks):
+        yield "\n" if number else ""
+        yield from (f"{printable(line)}\n" for line in block)
+
+
+def _trace(view: TraceView) -> Iterator[str]:
+    trace = view.trace
+    facts = [f"Trace {trace.trace_id}", *view.services[:3], moment(view.start_ns), counted(len(trace.spans), "span")]
+    yield "  ".join(filter(None, facts))
+    yield from trace.summary().split("\n")
+    yield ""
+    last_children = {children[-1].key for span in trace.spans if (children := view.tree.children(span))}
+    rails: list[str] = []  # what each ancestor below the top leaves in the margin
+    for row in waterfall.rows(view):
+        del rails[max(row.depth - 1, 0) :]
+        margin, last = "".join(rails[:_DEEPEST_INDENT]), row.span.key in last_children
+        if row.depth:
+            rails.append("   " if last else "│  ")
+        branch = "" if not row.depth else "└─ " if last else "├─ "
+        notes = [f"({note})" for note in row.notes] + ([f"(depth {row.depth})"] if row.depth > _DEEPEST_INDENT else [])
+        name = clipped(row.span.name, _LONGEST_QUOTE)
+        yield margin + branch + "  ".join([name, duration(row.span.duration_ms), *_verdicts(row), *notes])
+        if row.call:
+            yield from (f"{''.join(rails[: _DEEPEST_INDENT + 1])}   {line}" for line in _details(row.call))
+
+
+def _verdicts(row: waterfall.Row) -> Iterator[str]:
+    call = row.call
+    if call and call.step:
+        yield f"{_SIGNS[call.state]} {call.state} {call.step.score.normalized:.2f}"
+    elif row.state == "unscored":
+        yield f"unscored: {reason}" if (reason := row.span.text(attributes.UNSCORED_REASON)) else "unscored"
+    for decision in call.decisions if call else ():
+        state, words = ruling(decision)
+        yield f"{_SIGNS.get(state, '')} {words}{f' (rule {decision.rule})' if decision.rule else ''}".strip()
+    if row.span.status == "error" and row.state != "blocked":
+        yield f"failed {_quote(error_text(row.span))}".strip()
+
+
+def _details(call: Call) -> Iterator[str]:
+    if call.step and call.state != "trusted":
+        yield _quote(call.step.score.explanation, 400)
+        for finding in call.findings:
+            if finding.text:
+                nearest = f'; nearest evidence: "{_quote(finding.evidence)}"' if finding.evidence else ""
+                yield f'{finding.kind}: "{_quote(finding.text)}"{nearest}'
+    if call.sources:
+        yield f"given flagged text from {', '.join(source.name for source in call.sources)}"
+
+
+def _totals(views: Sequence[TraceView]) -> Iterator[str]:
+    overview = Overview(views)
+    counts = "  ".join(f"{sign} {overview.states[state]} {state}" for state, sign in _SIGNS.items())
+    yield f"{counted(len(views), 'trace')}, {counted(overview.steps, 'step')}:  {counts}"
+    for row in overview.nodes:
+        if row.rate:
+            yield f"  {row.node}: {row.counts['flagged']} of {row.counts.total()} flagged ({row.rate:.0%})"
+
+
+def _quote(text: str, length: int = _LONGEST_QUOTE) -> str:
+    return clipped(" ".join(text.split()), length)

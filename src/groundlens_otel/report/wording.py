@@ -1,0 +1,57 @@
+"""Numbers, times and reasons, as people read them."""
+
+from datetime import UTC, datetime
+
+from ..rebuild import PolicyDecision
+
+UNSCORED_REASONS = {
+    "overloaded": "The scoring queue was full, or this call waited in it for too long.",
+    "shutdown": "The application exited before this call was scored.",
+    "model_unavailable": "The scoring model could not be loaded. Fetch it with groundlens-otel download.",
+    "too_large": "Its content or evidence is past a size limit, or was cut short in the export.",
+    "no_text": "There is no text to check: the reply was empty, or the export lacks the prompt or the reply.",
+    "error": "The scorer failed on this call.",
+}
+EVIDENCE_KINDS = {
+    "explicit": "checked against explicit context",
+    "tool": "checked against tool results",
+    "retrieval": "checked against retrieved documents",
+    "prompt": "checked against the prompt only",
+    "none": "no evidence to check against",
+}
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(milliseconds: float) -> str:
+    if milliseconds == 0:
+        return "0 ms"
+    if milliseconds < 1:
+        return f"{milliseconds * 1000:.0f} µs"
+    if milliseconds < 999.5:
+        return f"{milliseconds:.{1 if milliseconds < 10 else 0}f} ms"
+    if milliseconds < 120_000:
+        return f"{milliseconds / 1000:.{2 if milliseconds < 10_000 else 1}f} s"
+    minutes = milliseconds / 60_000
+    return f"{minutes:.1f} min" if minutes < 120 else f"{minutes / 60:,.1f} h"
+
+
+def moment(nanoseconds: int) -> str:
+    return f"{datetime.fromtimestamp(nanoseconds // 10**9, UTC):%Y-%m-%d %H:%M:%S} UTC" if nanoseconds else ""
+
+
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def ruling(decision: PolicyDecision) -> tuple[str, str]:
+    """The state that a decision leaves its call in, and the words for it."""
+    if decision.only_observed:
+        return "observed", "would be blocked" if decision.outcome == "deny" else "would need approval"
+    if decision.blocked:
+        return "blocked", f"blocked: approval {decision.approval}" if decision.approval else "blocked"
+    if decision.waiting:
+        return "paused", "paused for approval"
+    return "allowed", "approved" if decision.approval else "allowed"
