@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 from .deadline import start_call
@@ -15,7 +16,8 @@ WITHHELD = "[withheld: redaction failed]"
 DEFAULT_LIMIT = 65_536
 
 _DEEPEST = 32
-_SHORTEST_STRING = 64
+_KEPT_OF_EACH_STRING = 1024
+_KEPT_OF_EACH_LIST = 4
 _REDACTION_SECONDS = 1.0
 _dumps = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
@@ -54,24 +56,27 @@ class Content:
                 text = _dumps(value)
                 if len(text) <= self.limit:
                     return Encoded(encodable(text), False)
-            except (TypeError, ValueError, RecursionError):
+            except Exception:  # not plain JSON: take the slow way
                 pass
         return self._capped(self._redacted(plain(value)))
 
     def _capped(self, value: Any) -> Encoded:
+        """Shorten the longest strings first. If that is not enough, drop items from the middle of long lists."""
         text = _dumps(value)
         truncated = len(text) > self.limit
-        length, items = self.limit, self.limit // 2
+        floor = min(self.limit // 4, _KEPT_OF_EACH_STRING)
         while len(text) > self.limit:
-            # Shorten the longest strings first; drop items only when no string has more to give.
-            ratio = min(self.limit / len(text), 0.9)
-            if length > _SHORTEST_STRING:
-                length = max(int(length * ratio), _SHORTEST_STRING)
-            elif items:
-                items = int(items * ratio)
-            else:
-                return Encoded("null", True)
-            value = _cut(value, length, items)
+            lengths: list[int] = []
+            widest = _measure(value, lengths)
+            length = _level(lengths, len(text) - self.limit)
+            if length < floor and max(lengths, default=0) <= floor:
+                if widest > _KEPT_OF_EACH_LIST:
+                    widest = max(min(widest * self.limit // len(text), widest - 1), _KEPT_OF_EACH_LIST)
+                elif floor > 1:
+                    floor //= 2
+                else:
+                    return Encoded("[]" if isinstance(value, list) else "{}", True)
+            value = _cut(value, max(length, floor), widest)
             text = _dumps(value)
         return Encoded(encodable(text), truncated)
 
@@ -137,15 +142,35 @@ def _map_content(value: Any, change: Callable[[str], str]) -> Any:
     return value
 
 
-def _cut(value: Any, length: int, items: int) -> Any:
+def _measure(value: Any, lengths: list[int]) -> int:
+    """Collect the length of every string, and return the size of the largest list or object."""
+    if isinstance(value, str):
+        lengths.append(len(value))
+    elif isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return max([len(value), *(_measure(item, lengths) for item in items)])
+    return 0
+
+
+def _level(lengths: list[int], excess: int) -> int:
+    """The greatest length to which strings can be cut so that together they lose `excess` characters."""
+    lengths = [*sorted(lengths, reverse=True), 0]
+    total = 0
+    for count, length in enumerate(lengths[:-1], 1):
+        total += length
+        if (level := (total - excess) // count) >= lengths[count]:
+            return level
+    return 0
+
+
+def _cut(value: Any, length: int, width: int) -> Any:
     if isinstance(value, str):
         return value if len(value) <= length else value[: length - 1] + ELLIPSIS
     if isinstance(value, dict):
-        kept = list(value.items())[: max(items, 8)]
-        return {_cut(key, length, items): _cut(item, length, items) for key, item in kept}
+        return {key: _cut(item, length, width) for key, item in islice(value.items(), width)}
     if isinstance(value, list):
-        if len(value) > items:  # the ends of a conversation matter most
-            head = items // 4
-            value = value[:head] + value[len(value) - (items - head) :]
-        return [_cut(item, length, items) for item in value]
+        if len(value) > width:  # the ends of a conversation matter most
+            head = width // 4
+            value = value[:head] + value[head - width :]
+        return [_cut(item, length, width) for item in value]
     return value

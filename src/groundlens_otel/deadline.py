@@ -1,17 +1,17 @@
-"""Call a user's function without letting it hang the caller."""
+"""Calls a function that may hang, without letting it hang the caller."""
 
 import contextvars
 import os
-import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from queue import SimpleQueue
 from typing import TypeVar
 
 T = TypeVar("T")
 
-_IDLE_SECONDS = 60
-_idle: dict[int, "queue.SimpleQueue[Callable[[], None]]"] = {}
+_MOST_IDLE = 8
+_idle: list[SimpleQueue[Callable[[], None]]] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
@@ -32,19 +32,29 @@ def start_call(function: Callable[[], T]) -> Future[T]:
             future.set_exception(error)
 
     try:
-        _, inbox = _idle.popitem()
-    except KeyError:
-        inbox = queue.SimpleQueue()
-        threading.Thread(target=_serve, args=(inbox,), name="groundlens-call", daemon=True).start()
-    inbox.put(job)
+        _take_thread().put(job)
+    except RuntimeError:  # Python 3.12 starts no thread once the interpreter is exiting
+        job()
     return future
 
 
-def _serve(inbox: "queue.SimpleQueue[Callable[[], None]]") -> None:
+def keep_ready(count: int) -> None:
+    """Start threads now, for calls that will be made while the interpreter is exiting."""
+    _idle.extend([_take_thread() for _ in range(count)])
+
+
+def _take_thread() -> SimpleQueue[Callable[[], None]]:
+    try:
+        return _idle.pop()
+    except IndexError:
+        inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        threading.Thread(target=_serve, args=(inbox,), name="groundlens-call", daemon=True).start()
+        return inbox
+
+
+def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
     while True:
-        try:
-            inbox.get(timeout=_IDLE_SECONDS)()
-            _idle[id(inbox)] = inbox
-        except queue.Empty:
-            if _idle.pop(id(inbox), None) is not None:  # else a caller has just claimed this thread
-                return
+        inbox.get()()
+        if len(_idle) >= _MOST_IDLE:
+            return
+        _idle.append(inbox)

@@ -21,6 +21,7 @@ _SCORES = [n / 10 for n in range(1, 11)]
 _CALL_LABELS = (attributes.OPERATION, attributes.PROVIDER, attributes.REQUEST_MODEL, attributes.ERROR_TYPE)
 _ANSWER_LABELS = (attributes.NODE, attributes.REQUEST_MODEL)
 _DECISION_LABELS = (
+    attributes.NODE,
     attributes.TOOL_NAME,
     attributes.POLICY_OUTCOME,
     attributes.POLICY_RULE,

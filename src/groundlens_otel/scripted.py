@@ -52,12 +52,15 @@ class ScriptedChatModel(BaseChatModel):
         reply = self._reply(messages)
         pieces: list[Any] = re.split(r"(?= )", reply.content) if isinstance(reply.content, str) else [reply.content]
         for piece in pieces:
-            yield ChatGenerationChunk(message=AIMessageChunk(piece))
+            yield ChatGenerationChunk(message=AIMessageChunk(content=piece))
         calls = [
             tool_call_chunk(name=call["name"], args=json.dumps(call["args"]), id=call["id"], index=n)
             for n, call in enumerate(reply.tool_calls)
         ]
         last = AIMessageChunk(
-            "", tool_call_chunks=calls, usage_metadata=reply.usage_metadata, response_metadata=reply.response_metadata
+            content="",
+            tool_call_chunks=calls,
+            usage_metadata=reply.usage_metadata,
+            response_metadata=reply.response_metadata,
         )
         yield ChatGenerationChunk(message=last)

@@ -18,6 +18,7 @@ class Message:
     text: str
     name: str = ""
     failed: bool = False
+    call_ids: tuple[str, ...] = ()  # of an assistant's tool calls
 
 
 def select_answer(
@@ -65,8 +66,12 @@ def evidence_kind(answer: Answer, method: str) -> EvidenceKind:
     return "prompt" if answer.evidence and method != "dgi" else "none"
 
 
-def was_given(prompt: Sequence[Message], output: str, faults: Iterable[tuple[int, int]] = ()) -> bool:
-    """Whether a prompt holds an earlier output, or a sentence of it that has a fault at the given offsets."""
+def was_given(
+    prompt: Sequence[Message], output: str, faults: Iterable[tuple[int, int]] = (), call_ids: Sequence[str] = ()
+) -> bool:
+    """Whether a prompt holds an earlier output, a sentence of it with a fault at these offsets, or one of its calls."""
+    if call_ids and any(call_id in message.call_ids for message in prompt for call_id in call_ids):
+        return True
     output = output.rstrip()
     quotes = {output.lstrip(), *(_sentence_around(output, start, end) for start, end in faults)} - {""}
     return any(_quoted_in(message.text, quote) for message in prompt for quote in quotes)

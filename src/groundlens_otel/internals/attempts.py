@@ -8,7 +8,7 @@ from typing import Any
 
 from langgraph.types import PregelExecutableTask
 
-from .patching import Layer, Undo, wrap
+from .patching import Layer, Undo, wrap_all
 
 # Given the task and the attempt's number, from 1. What the context manager raises, the attempt raises.
 Around = Callable[[PregelExecutableTask, int], AbstractContextManager[Any]]
@@ -63,14 +63,11 @@ def _run_task(wrapped: Callable[..., Any], _: Any, args: tuple[Any, ...], kwargs
 
 def around_attempts(around: Around, layer: Layer) -> Undo:
     """Enter `around` for every node attempt until the result is called. Raises MovedError on an unknown LangGraph."""
-    global _arounds, _patches
+    global _arounds
     entry = (layer, around)
     with _lock:
         if not _arounds:
-            with ExitStack() as patches:
-                for runner in _RUNNERS:
-                    patches.callback(wrap(runner, _run_task, Layer.TRACING))
-                _patches = patches.pop_all()
+            _patches.callback(wrap_all(dict.fromkeys(_RUNNERS, _run_task), Layer.TRACING))
         _arounds = sorted([*_arounds, entry], key=lambda pair: pair[0])
 
     def undo() -> None:

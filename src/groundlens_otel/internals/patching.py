@@ -1,7 +1,8 @@
 """Wraps other libraries' functions. Tracing and policy share one patch for each, so their order is fixed."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from enum import IntEnum
 from functools import partial
 from pkgutil import resolve_name
@@ -39,12 +40,6 @@ class _Patch:
             wrapped = partial(_through, inner, wrapped, instance)
         return wrappers[0][1](wrapped, instance, args, kwargs)
 
-    def is_in_place(self) -> bool:
-        current = vars(self.owner).get(self.name)
-        while current is not None and current is not self.installed:
-            current = getattr(current, "__wrapped__", None)
-        return current is not None
-
     def remove(self, entry: tuple[Layer, Wrapper]) -> None:
         with _lock:
             self.wrappers = [other for other in self.wrappers if other is not entry]
@@ -57,21 +52,41 @@ def _through(wrapper: Wrapper, wrapped: Callable[..., Any], instance: Any, /, *a
     return wrapper(wrapped, instance, args, kwargs)
 
 
-_lock = threading.Lock()
-_patches: dict[str, _Patch] = {}
+_lock = threading.RLock()
 
 
-def wrap(target: str, wrapper: Wrapper, layer: Layer) -> Undo:
-    """Wrap `module:Class.method` or `module:function`. The wrapper is called as wrapt calls one."""
-    module, _, path = target.partition(":")
-    owner_path, _, name = path.rpartition(".")
+def _patch_on(function: object, owner: object) -> _Patch | None:
+    """Our patch among the wrappers of a function, if it has one."""
+    while function is not None:
+        patch = getattr(getattr(function, "_self_wrapper", None), "__self__", None)
+        if isinstance(patch, _Patch) and patch.owner is owner:
+            return patch
+        function = getattr(function, "__wrapped__", None)
+    return None
+
+
+def wrap_member(owner: object, name: str, wrapper: Wrapper, layer: Layer) -> Undo:
+    """Wrap a function that a class or module defines itself. The wrapper is called as wrapt calls one."""
     with _lock:
-        patch = _patches.get(target)
-        if patch is None or not patch.is_in_place():
-            try:
-                patch = _patches[target] = _Patch(resolve_name(f"{module}:{owner_path}"), name)
-            except (ImportError, AttributeError, KeyError) as error:
-                raise MovedError(f"{target} does not exist in the installed version") from error
+        patch = _patch_on(vars(owner)[name], owner) or _Patch(owner, name)
         entry = (layer, wrapper)
         patch.wrappers = sorted([*patch.wrappers, entry], key=lambda pair: pair[0])
     return partial(patch.remove, entry)
+
+
+def wrap(target: str, wrapper: Wrapper, layer: Layer) -> Undo:
+    """Wrap `module:Class.method` or `module:function`."""
+    module, _, path = target.partition(":")
+    owner_path, _, name = path.rpartition(".")
+    try:
+        return wrap_member(resolve_name(f"{module}:{owner_path}"), name, wrapper, layer)
+    except (ImportError, AttributeError, KeyError) as error:
+        raise MovedError(f"{target} does not exist in the installed version") from error
+
+
+def wrap_all(wrappers: Mapping[str, Wrapper], layer: Layer) -> Undo:
+    """Wrap every target or, if one has moved, none."""
+    with ExitStack() as undo:
+        for target, wrapper in wrappers.items():
+            undo.callback(wrap(target, wrapper, layer))
+        return undo.pop_all().close

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# uv installs PyTorch, which the tests need, in seconds. It lives in the project's own environment.
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+
+.PHONY: demo test lint test-stack test-versions
+
+demo: $(VENV)/.runtime
+	$(BIN)/groundlens-otel demo --out out
+
+test: $(VENV)/.development
+	$(BIN)/pytest
+
+lint: $(VENV)/.development
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-stack: $(VENV)/.development
+	scripts/install-stack
+	$(BIN)/pytest tests/stack
+
+test-versions: $(BIN)/uv
+	UV=$(BIN)/uv scripts/test-versions
+
+$(BIN)/uv:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet uv
+
+$(VENV)/.runtime: pyproject.toml $(BIN)/uv
+	$(INSTALL) --editable .
+	touch $@
+
+$(VENV)/.development: pyproject.toml $(BIN)/uv
+	$(INSTALL) --editable '.[sentence-transformers]' --group dev
+	touch $@

@@ -1,0 +1,110 @@
+"""Spans for tool calls and retrievals, whose results are the evidence for later answers."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from langchain_core.documents import Document
+from opentelemetry.context import Context
+from opentelemetry.trace import SpanKind
+
+from .. import attributes
+from ..content import encodable
+from ..grounding.types import Passage
+from .messages import is_error, result_text
+from .operation import Operation
+from .past import Past
+
+if TYPE_CHECKING:
+    from .recorder import Recorder
+
+
+class Call(Operation):
+    """An operation that LangChain runs, inside a node or outside any graph."""
+
+    def __init__(self, recorder: "Recorder", parent: Operation | None, metadata: Mapping[str, Any]) -> None:
+        super().__init__(recorder, parent, parent.scope.past if parent else None)
+        if (node := metadata.get("langgraph_node")) is not None and node != self.node:
+            self.node = encodable(str(node))
+        if self.node is not None:
+            self.attributes[attributes.NODE] = self.node
+        if self.conversation is None and (thread := metadata.get("thread_id")) is not None:
+            self.conversation = encodable(str(thread))
+
+
+class ToolCall(Call):
+    def __init__(
+        self,
+        recorder: "Recorder",
+        parent: Operation | None,
+        metadata: Mapping[str, Any],
+        name: str,
+        call_id: str | None,
+        context: Context | None = None,
+    ) -> None:
+        super().__init__(recorder, parent, metadata)
+        self.name, self.call_id = name, call_id
+        self.attributes[attributes.OPERATION] = attributes.EXECUTE_TOOL
+        self.attributes[attributes.TOOL_NAME] = encodable(name)
+        self.attributes[attributes.TOOL_TYPE] = "function"
+        if call_id:
+            self.attributes[attributes.TOOL_CALL_ID] = encodable(str(call_id))
+            if parent is not None:  # calls that a model asked for together do not follow from each other
+                self.scope.past = self.scope.past_at_reply = parent.scope.past_at_reply
+        self._start(f"{attributes.EXECUTE_TOOL} {name}", context=context)
+
+    def describe(self, description: str, arguments: object) -> None:
+        """Call only if `captures`."""
+        self.set_content(attributes.TOOL_DESCRIPTION, self.recorder.content.text(description))
+        self.set_content(attributes.TOOL_ARGUMENTS, self.recorder.content.json(arguments))
+
+    def _finishing(self, result: Any, error: BaseException | None) -> None:
+        if error is not None:
+            return self.hand_back(self.scope.past)
+        if is_error(result) and attributes.ERROR_TYPE not in self.attributes:
+            self.note_failure("ToolError")
+        if self.tracked or self.captures:
+            text = result_text(result)
+            if self.tracked:
+                failed = attributes.ERROR_TYPE in self.attributes
+                self.hand_back(Past(Passage(text, "tool", self.name, failed), self.scope.past))
+            if self.captures:
+                self.set_content(attributes.TOOL_RESULT, self.recorder.content.text(text))
+        return None
+
+
+class Retrieval(Call):
+    def __init__(
+        self,
+        recorder: "Recorder",
+        parent: Operation | None,
+        metadata: Mapping[str, Any],
+        name: str,
+        query: object,
+        top_k: object = None,
+        context: Context | None = None,
+    ) -> None:
+        super().__init__(recorder, parent, metadata)
+        self.name, self._query = name, query
+        self.attributes[attributes.OPERATION] = attributes.RETRIEVAL
+        self.attributes[attributes.DATA_SOURCE_ID] = encodable(name)
+        if isinstance(top_k, int):
+            self.attributes[attributes.RETRIEVAL_TOP_K] = top_k
+        self._start(f"{attributes.RETRIEVAL} {name}", SpanKind.CLIENT, context)
+
+    def _finishing(self, result: Sequence[Document] | None, error: BaseException | None) -> None:
+        if self.captures:
+            self.set_content(attributes.RETRIEVAL_QUERY, self.recorder.content.text(result_text(self._query)))
+        if error is not None or not (self.tracked or self.captures):
+            return
+        documents = [item if isinstance(item, Document) else Document(result_text(item)) for item in result or ()]
+        # What an inner retriever found and this one dropped, the model never sees: so not `self.scope.past`.
+        if self.tracked:
+            text = "\n\n".join(document.page_content for document in documents)
+            self.hand_back(Past(Passage(text or "[]", "retrieval", self.name), self.scope.past_at_reply))
+        if self.captures:
+            self.set_content(attributes.RETRIEVAL_DOCUMENTS, self.recorder.content.json([*map(_exported, documents)]))
+
+
+def _exported(document: Document) -> dict[str, Any]:
+    row = {"id": document.id, "score": document.metadata.get("score"), "content": document.page_content}
+    return {key: value for key, value in row.items() if value is not None}

@@ -1,0 +1,215 @@
+"""Spans for graph runs and for each attempt of a node."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from langgraph.types import PregelExecutableTask
+from opentelemetry import context as otel_context
+from opentelemetry import trace
+from opentelemetry.context import Context
+from opentelemetry.trace import SpanContext
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+from .. import attributes
+from ..content import encodable
+from ..internals.loop import Loop
+from .flow import Flow
+from .messages import state_for_export
+from .operation import Operation, guard
+from .past import Gap, Past, join
+
+if TYPE_CHECKING:
+    from .recorder import Recorder
+
+START = "__start__"
+_MOST_PREDECESSORS = 32
+_W3C = TraceContextTextMapPropagator()
+
+
+class PausedRun(NamedTuple):
+    checkpoint: str
+    span: SpanContext | None
+    flow: Flow | None
+
+
+class GraphRun(Operation):
+    rolls_up = True
+
+    def __init__(
+        self,
+        recorder: "Recorder",
+        parent: Operation | None,
+        name: str,
+        metadata: Mapping[str, Any],
+        state: object,
+        context: Context | None = None,
+    ) -> None:
+        super().__init__(recorder, parent, parent.scope.past if parent else None)
+        self.flow = Flow(self.scope.past)
+        self.loop: Loop | None = None
+        self.paused = False
+        self.gap: Past | None = None  # the pause that this run resumes
+        self._step: int | None = None
+        if (thread := metadata.get("thread_id")) is not None:
+            self.conversation = encodable(str(thread))
+        is_agent = metadata.get("ls_integration") == "langchain_create_agent"
+        operation = attributes.INVOKE_AGENT if is_agent else attributes.INVOKE_WORKFLOW
+        name_key = attributes.AGENT_NAME if is_agent else attributes.WORKFLOW_NAME
+        self.attributes = {attributes.OPERATION: operation, name_key: encodable(name)}
+        self._start(f"{operation} {name}", context=context)
+        recorder.open_runs.add(self)
+        with guard:
+            if self.captures and (messages := state_for_export(state, "user")):
+                self.set_content(attributes.INPUT_MESSAGES, recorder.content.json(messages))
+
+    def loop_starting(self, loop: Any) -> None:
+        if self.span is None and not self.tracked:
+            return
+        with guard:
+            self.loop = Loop(loop)
+            if self.span is not None and not self.recorder.private and self.loop.thread is not None:
+                carrier: dict[str, str] = {}
+                _W3C.inject(carrier, self.context)
+                self.loop.stamp(carrier["traceparent"])
+
+    def loop_started(self) -> None:
+        with guard:
+            if self.loop is not None and (thread := self.loop.thread) is not None:
+                paused = self.recorder.paused_runs.pop(thread)
+                if self.loop.is_resuming:
+                    self._resume(self.loop, paused)
+
+    def _resume(self, loop: Loop, paused: PausedRun | None) -> None:
+        if paused is not None and paused.checkpoint != loop.checkpoint_loaded and not loop.was_edited:
+            paused = None  # another process has taken the thread further
+        stamped = trace.get_current_span(_W3C.extract({"traceparent": loop.stamp_loaded or ""})).get_span_context()
+        earlier = paused.span if paused is not None and paused.span is not None else stamped
+        if self.span is not None and earlier.is_valid:
+            self.span.add_link(earlier, {attributes.LINK_KIND: "resumes"})
+        if paused is not None and paused.flow is not None:
+            self.flow = paused.flow
+        if self.tracked:
+            self.gap = Past(Gap(known=paused is not None and paused.flow is not None, is_pause=True), self.scope.past)
+
+    def step_finished(self) -> None:
+        if self.loop is None:
+            return
+        with guard:
+            for task in self.loop.tasks.values():
+                if task.cache_key is not None and task.id not in self.flow.finished:
+                    NodeAttempt(self, self, task.config.get("metadata", {}), 1, task, cached=True).finish()
+            self.flow.finish_step(self.loop)
+
+    def reach_step(self, step: int) -> None:
+        """Without a view of the loop, the steps' order is all that is known of cause and effect."""
+        with self.recorder.lock:
+            if step != self._step:
+                self._step = step
+                self.flow.finish_step(None)
+
+    def _finishing(self, result: Any, error: BaseException | None) -> None:
+        self.recorder.open_runs.discard(self)
+        loop, self.loop = self.loop, None  # the loop refers to this run in turn
+        past = join((self.flow.everything, self.gap, *self.flow.finished.values()))
+        self.hand_back(past)
+        if loop is not None:
+            result = loop.output
+            if error is None and (self.paused or loop.at_breakpoint):
+                self.note_pause(())
+            if not loop.is_done and (thread := loop.thread) is not None:
+                span = None if self.span is None else self.span.get_span_context()
+                paused = PausedRun(loop.checkpoint, span, self.flow if self.tracked else None)
+                size = max(part.characters if part else 0 for part in (past, *self.flow.paused.values()))
+                self.recorder.paused_runs.put(thread, paused, size)
+        if self.captures and error is None and (messages := state_for_export(result, "assistant")):
+            self.set_content(attributes.OUTPUT_MESSAGES, self.recorder.content.json(messages))
+
+
+class NodeAttempt(Operation):
+    """`parent` is the graph run, or for a `@task` the operation that called it."""
+
+    rolls_up = True
+
+    def __init__(
+        self,
+        graph: GraphRun,
+        parent: Operation,
+        metadata: Mapping[str, Any],
+        attempt: int,
+        task: PregelExecutableTask | None,
+        context: Context | None = None,
+        cached: bool = False,
+    ) -> None:
+        super().__init__(graph.recorder, parent, parent.scope.past)
+        self.graph = graph
+        self.node = encodable(str(metadata["langgraph_node"]))
+        self.namespace: str = metadata["langgraph_checkpoint_ns"]
+        self.replied = False  # a model spoke beneath it
+        self._id = self.namespace.rpartition(":")[2]
+        self._task = task
+        self.attributes = {
+            attributes.NODE: self.node,
+            attributes.STEP: metadata["langgraph_step"],
+            attributes.ATTEMPT: attempt,
+        }
+        if parent is graph and (graph.span is not None or graph.tracked):
+            self._inherit(graph, cached)
+        self._start(f"node {self.node}", context=context)
+        self.recorder.open_nodes[self.namespace] = self
+
+    def _inherit(self, graph: GraphRun, cached: bool) -> None:
+        flow, task = graph.flow, self._task
+        if graph.loop is None or task is None:
+            graph.reach_step(self.attributes[attributes.STEP])
+            arrivals = []
+        else:
+            arrivals = flow.arrivals(graph.loop.causes(task))
+        if after := [name for name in dict.fromkeys(arrival.node for arrival in arrivals) if name != START]:
+            self.attributes[attributes.AFTER] = [encodable(name) for name in after[:_MOST_PREDECESSORS]]
+        if cached:
+            self.attributes[attributes.CACHED] = True
+        if self.tracked:
+            past = join((flow.inherited(arrivals), flow.paused.get(self._id), graph.gap))
+            if cached and task is not None and not self.recorder.modelless_nodes.get(task.cache_key):
+                past = Past(Gap(known=False, is_pause=False), past)
+            self.scope.past = self.scope.past_at_reply = past
+
+    def note_error(self, error: BaseException) -> None:
+        # LangGraph enforces a node's time-out by cancelling it, and raises only outside the attempt.
+        timeout = getattr(self._task, "timeout", None)
+        if timeout is not None and not isinstance(error, Exception):
+            limit = min(seconds for seconds in (timeout.run_timeout, timeout.idle_timeout) if seconds is not None)
+            if (self.ended_at - self.started_at) / 1e9 >= 0.9 * limit:
+                return self.note_failure("NodeTimeoutError")
+        return super().note_error(error)
+
+    def _finishing(self, result: Any, error: BaseException | None) -> None:
+        self.recorder.open_nodes.pop(self.namespace, None)
+        task, self._task = self._task, None  # it holds the state, which a span that awaits a score must not keep
+        stopped = self.attributes.get(attributes.STOPPED)
+        if self.parent is not self.graph:
+            self.hand_back(self.scope.past)
+        if stopped == "interrupt":
+            self.graph.paused = True
+            self.graph.flow.paused[self._id] = self.scope.past
+        else:
+            self.graph.flow.finished[self._id] = self.scope.past
+        if task is not None and task.cache_key is not None and attributes.CACHED not in self.attributes:
+            self.recorder.modelless_nodes.put(task.cache_key, self.tracked and not self.replied)
+
+
+class Branch(Operation):
+    """A `@task` that was submitted. It has no span, and its past reaches the caller only along with its result."""
+
+    def __init__(self, parent: Operation) -> None:
+        super().__init__(parent.recorder, parent, parent.scope.past)
+        self.context, self.silent = otel_context.get_current(), False
+
+    def collect(self) -> None:
+        self.hand_back(self.scope.past)
+
+
+def enclosing_node(operation: Operation | None) -> NodeAttempt | None:
+    while operation is not None and not isinstance(operation, NodeAttempt):
+        operation = operation.parent
+    return operation

@@ -1,0 +1,268 @@
+"""The instrumentor's way in: wrappers around LangGraph and LangChain.
+
+Wrappers cost far less than a callback handler, which every runnable in a graph would call, and they can make a span
+current, so that the application's own spans nest under ours.
+"""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.outputs import ChatResult, LLMResult
+from langchain_core.runnables.config import var_child_runnable_config
+from langgraph.types import PregelExecutableTask
+from opentelemetry.context import Context
+
+from ..internals import langchain, loop
+from ..internals.attempts import around_attempts
+from ..internals.patching import Layer, Undo, Wrapper, wrap_all
+from .calls import Retrieval, ToolCall
+from .graphs import START, Branch, GraphRun, NodeAttempt, enclosing_node
+from .models import ModelCall
+from .operation import Operation, current, guard
+from .recorder import Recorder
+from .streams import Stream, adopt, afollow, follow
+
+Function = Callable[..., Any]
+Begin = Callable[[Any, tuple[Any, ...], dict[str, Any]], Operation]
+
+_CALLBACKS = "langchain_core.callbacks.manager"
+_MODELS = "langchain_core.language_models"
+
+
+def install(recorder: Recorder) -> Undo:
+    """Raises MovedError, with nothing left patched, if a private name has moved."""
+    patches = _Patches(recorder)
+    run_tool, arun_tool = _traced(patches.tool_call)
+    retrieve, aretrieve = _traced(patches.retrieval)
+    public: dict[str, Wrapper] = {
+        "langgraph.pregel:Pregel.stream": patches.graph_stream(follow),
+        "langgraph.pregel:Pregel.astream": patches.graph_stream(afollow),
+        "langchain_core.tools:BaseTool.run": run_tool,
+        "langchain_core.tools:BaseTool.arun": arun_tool,
+        "langchain_core.retrievers:BaseRetriever.invoke": retrieve,
+        "langchain_core.retrievers:BaseRetriever.ainvoke": aretrieve,
+    }
+    for event in ("on_chat_model_start", "on_llm_start"):
+        public[f"{_CALLBACKS}:CallbackManager.{event}"] = patches.model_start
+        public[f"{_CALLBACKS}:AsyncCallbackManager.{event}"] = patches.amodel_start
+    for model in ("chat_models:BaseChatModel", "llms:BaseLLM"):
+        public[f"{_MODELS}.{model}.stream"] = lambda call, _, args, kwargs: follow(Stream(), call(*args, **kwargs))
+        public[f"{_MODELS}.{model}.astream"] = lambda call, _, args, kwargs: afollow(Stream(), call(*args, **kwargs))
+    with ExitStack() as undo:
+        undo.callback(wrap_all(public, Layer.TRACING))
+        undo.callback(around_attempts(_node_attempt, Layer.TRACING))
+        undo.callback(loop.watch_loops(lambda _: [run] if isinstance(run := current(), GraphRun) else []))
+        undo.callback(loop.around_task_calls(_submit_task))
+        undo.callback(langchain.around_generation(_generate, _agenerate))
+        undo.callback(langchain.on_handled_tool_error(_note_handled_error))
+        return undo.pop_all().close
+
+
+class _Patches:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+
+    def _place(self, metadata: Mapping[str, Any]) -> tuple[Operation | None, Context | None]:
+        """The parent, and the context to start in if it is not the current one."""
+        if (parent := current()) is not None:
+            return parent, None
+        # A plain thread carries no context, but a config that was handed to it names the node.
+        node = self._recorder.open_nodes.get(metadata.get("langgraph_checkpoint_ns", ""))
+        return node, None if node is None else node.context
+
+    def graph_stream(self, step_through: Function) -> Wrapper:
+        def wrapper(wrapped: Function, graph: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+            def begin() -> GraphRun:
+                own, config = graph.config or {}, _argument(args, kwargs, 1, "config") or {}
+                metadata = {**_metadata(config), **own.get("metadata", {})}
+                metadata["ls_integration"] = own.get("metadata", {}).get("ls_integration")  # not the caller's
+                for source in (own, config):
+                    if (thread := source.get("configurable", {}).get("thread_id")) is not None:
+                        metadata["thread_id"] = thread
+                name = config.get("run_name") or own.get("run_name") or graph.get_name()
+                parent, context = self._place(metadata)
+                return GraphRun(self._recorder, parent, name, metadata, _argument(args, kwargs, 0, "input"), context)
+
+            return step_through(Stream(begin), wrapped(*args, **kwargs))
+
+        return wrapper
+
+    def tool_call(self, tool: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> ToolCall:
+        metadata = kwargs.get("metadata") or {}
+        parent, context = self._place(metadata)
+        call = ToolCall(self._recorder, parent, metadata, tool.name, kwargs.get("tool_call_id"), context)
+        if call.captures:
+            with guard:
+                given = _argument(args, kwargs, 0, "tool_input")
+                call.describe(
+                    tool.description, langchain.without_injected(tool, given) if isinstance(given, dict) else given
+                )
+        return call
+
+    def retrieval(self, retriever: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Retrieval:
+        config = _argument(args, kwargs, 1, "config") or {}
+        metadata = _metadata(config)
+        parent, context = self._place(metadata)
+        name = config.get("run_name") or retriever.get_name()
+        search = getattr(retriever, "search_kwargs", None)
+        top_k = kwargs.get("k") or (search.get("k") if isinstance(search, dict) else getattr(retriever, "k", None))
+        return Retrieval(self._recorder, parent, metadata, name, _argument(args, kwargs, 0, "input"), top_k, context)
+
+    def model_start(self, wrapped: Function, manager: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return self._watch(wrapped(*args, **kwargs), args, kwargs)
+
+    async def amodel_start(self, wrapped: Function, manager: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return self._watch(await wrapped(*args, **kwargs), args, kwargs)
+
+    def _watch(self, run_managers: list[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+        """Every way of calling a model announces it here, with a run manager for each prompt."""
+        with guard:
+            prompts = _argument(args, kwargs, 1, "messages") or kwargs["prompts"]
+            for manager, prompt in zip(run_managers, prompts, strict=True):
+                parent, context = self._place(manager.metadata)
+                parameters = kwargs.get("invocation_params") or {}
+                call = ModelCall(self._recorder, parent, manager.metadata, prompt, parameters, context)
+                manager.handlers = [*manager.handlers, _ModelListener(call)]
+                adopt(call)
+        return run_managers
+
+
+class _ModelListener(BaseCallbackHandler):
+    """Hears of one model call's chunks and its end."""
+
+    run_inline = True
+
+    def __init__(self, call: ModelCall) -> None:
+        self.call = call
+
+    def on_llm_new_token(self, *args: Any, **kwargs: Any) -> None:
+        self.call.note_chunk()
+
+    on_stream_event = on_llm_new_token
+
+    def on_llm_end(self, response: LLMResult, **kwargs: Any) -> None:
+        self.call.finish(response)
+
+    def on_llm_error(self, error: BaseException, **kwargs: Any) -> None:
+        self.call.finish(error=error)
+
+    def __del__(self) -> None:
+        # LangChain says nothing of the prompts that were queued behind one that failed.
+        if not self.call.ended_at:
+            self.call.finish(error=GeneratorExit())
+
+
+class _Generation:
+    """Makes a model's span current while it works."""
+
+    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self._manager = langchain.run_manager_of(args, kwargs)
+        handlers = getattr(self._manager, "handlers", None)
+        self._call = handlers[-1].call if handlers and isinstance(handlers[-1], _ModelListener) else None
+
+    def __enter__(self) -> None:
+        if self._call is not None:
+            self._tokens = self._call.enter()
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if self._call is not None:
+            with guard:
+                self._call.leave(self._tokens)
+            if error is not None:
+                self._call.finish(error=error)
+
+    def done(self, result: Any) -> Any:
+        # A chat call ends here, and not when the last prompt of its batch does.
+        if self._call is not None and isinstance(result, ChatResult):
+            self._call.finish(result)
+            self._manager.handlers = [h for h in self._manager.handlers if not isinstance(h, _ModelListener)]
+        return result
+
+
+def _generate(wrapped: Function, model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    with (generation := _Generation(args, kwargs)):
+        result = wrapped(*args, **kwargs)
+    return generation.done(result)
+
+
+async def _agenerate(wrapped: Function, model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    with (generation := _Generation(args, kwargs)):
+        result = await wrapped(*args, **kwargs)
+    return generation.done(result)
+
+
+def _traced(begin: Begin) -> tuple[Wrapper, Wrapper]:
+    """A sync and an async wrapper that run a function as the operation that `begin` makes."""
+
+    def started(*arguments: Any) -> Any:
+        with guard:
+            return begin(*arguments)
+        return _Untraced()
+
+    def wrapper(wrapped: Function, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        with (operation := started(instance, args, kwargs)):
+            result = operation.result = wrapped(*args, **kwargs)
+        return result
+
+    async def async_wrapper(wrapped: Function, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        with (operation := started(instance, args, kwargs)):
+            result = operation.result = await wrapped(*args, **kwargs)
+        return result
+
+    return wrapper, async_wrapper
+
+
+class _Untraced(nullcontext[None]):
+    result: Any
+
+
+def _node_attempt(task: PregelExecutableTask, attempt: int) -> AbstractContextManager[Any]:
+    with guard:
+        parent = current()
+        caller = enclosing_node(parent)
+        graph = parent if isinstance(parent, GraphRun) else caller and caller.graph
+        if parent is not None and graph is not None and task.name != START:
+            return NodeAttempt(graph, parent, task.config["metadata"], attempt, task)
+    return nullcontext()
+
+
+def _submit_task(wrapped: Function, _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    caller = current()
+    if caller is None or not caller.tracked:
+        return wrapped(*args, **kwargs)
+    branch = Branch(caller)
+    tokens = branch.enter()
+    try:
+        future = wrapped(*args, **kwargs)
+    finally:
+        branch.leave(tokens)
+    if isinstance(future, asyncio.Future):
+        future.add_done_callback(lambda _: branch.collect())
+    else:  # a thread may finish before the caller has submitted its next task
+        read = future.result
+
+        def result(timeout: float | None = None) -> Any:
+            try:
+                return read(timeout)
+            finally:
+                branch.collect()
+
+        future.result = result
+    return future
+
+
+def _note_handled_error(error: BaseException) -> None:
+    with guard:
+        if isinstance(call := current(), ToolCall):
+            call.note_error(error)
+
+
+def _argument(args: tuple[Any, ...], kwargs: dict[str, Any], position: int, name: str) -> Any:
+    return args[position] if len(args) > position else kwargs.get(name)
+
+
+def _metadata(config: Mapping[str, Any]) -> Mapping[str, Any]:
+    return config.get("metadata") or (var_child_runnable_config.get() or {}).get("metadata") or {}

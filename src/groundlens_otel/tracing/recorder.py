@@ -1,0 +1,89 @@
+"""What all operations of one instrumentor, or of one callback, share."""
+
+import os
+import threading
+import weakref
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from opentelemetry import _logs, trace
+from opentelemetry.metrics import NoOpMeterProvider
+
+from .. import attributes
+from ..grounding.types import GroundlensScore, Scorer
+from ..metrics import Metrics
+from ..settings import Settings
+from .lifecycle import Lifecycle
+from .recent import Recent
+from .scoring import ScoringQueue
+
+if TYPE_CHECKING:
+    from .graphs import GraphRun, NodeAttempt, PausedRun
+    from .past import Past, Reply
+
+_recorders: "weakref.WeakSet[Recorder]" = weakref.WeakSet()
+
+
+class Recorder:
+    """A `private` recorder keeps its spans in memory: it ignores suppression, and emits no metric or event."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        scorer: Scorer | None,
+        tracer_provider: trace.TracerProvider | None = None,
+        metrics: Metrics | None = None,
+        logger_provider: _logs.LoggerProvider | None = None,
+        private: bool = False,
+    ) -> None:
+        self.private = private
+        self.content = settings.content()
+        self.context_keys = settings.context_key
+        self.metrics = metrics or Metrics(NoOpMeterProvider())
+        self.events = None if private else _logs.get_logger(attributes.SCOPE, logger_provider=logger_provider)
+        scope_attributes = {attributes.FORMAT_VERSION: attributes.CURRENT_FORMAT}
+        self.tracer = trace.get_tracer(attributes.SCOPE, tracer_provider=tracer_provider, attributes=scope_attributes)
+        self.scoring = (
+            None
+            if scorer is None
+            else ScoringQueue(
+                scorer,
+                settings.queue_size,
+                settings.queue_max_age,
+                settings.scoring == "inline",
+                self.metrics.queue_changed,
+            )
+        )
+        self.needs_grounding: Callable[[], bool] = lambda: False
+        self.on_verdict: Callable[[str | None, GroundlensScore], None] = lambda node, score: None
+        self.lifecycle = Lifecycle(self, tracer_provider)
+        self._reset()
+        _recorders.add(self)
+
+    def _reset(self) -> None:
+        self.lock = threading.RLock()  # re-entrant, as the collector can close an abandoned stream at any point
+        self.open_runs: weakref.WeakSet[GraphRun] = weakref.WeakSet()
+        self.open_nodes: dict[str, NodeAttempt] = {}  # by namespace, for calls from threads that carry no context
+        self.paused_runs: Recent[PausedRun] = Recent()  # by thread
+        self.flagged_replies: Recent[tuple[Reply, ...]] = Recent()  # by conversation
+        self.lone_replies: Recent[Past] = Recent()  # given outside any graph, by tool call id
+        self.modelless_nodes: Recent[bool] = Recent()  # by cache key
+
+    def begin_run(self) -> bool:
+        """Called for each operation that has no parent. Returns whether metrics are recorded."""
+        if self.private:
+            return False
+        self.lifecycle.ensure_attached()
+        return self.metrics.enabled
+
+
+def _after_fork() -> None:
+    for recorder in _recorders:
+        recorder._reset()
+        recorder.lifecycle.forked()
+        if recorder.scoring is not None:
+            recorder.scoring.reset()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
