@@ -1,35 +1,59 @@
 """Runs every exact check on an answer."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ..types import Answer, Finding
+from ..types import Answer, Passage
+from .arguments import check_call
+from .binding import Binder
 from .claims import Claim, split_claims
-from .evidence import Evidence, read_evidence
+from .evidence import Evidence
 from .faults import Fault
-from .words import Span
+from .mentions import Statement
+from .names import check_names
+from .outcomes import check_outcome
+from .polarity import check_flags, check_negation, check_status
+from .verifier import Verifier
+from .words import Span, language_of, stems
 
 
 @dataclass(frozen=True, slots=True)
 class Checked:
+    """What reading alone can say of an answer."""
+
     claims: list[Claim]
     evidence: Evidence
-    faults: list[Fault]
-    confirmed: list[Span]
-    grounded: bool
+    faults: list[Fault]  # in the order of the answer, then those of its tool calls
+    confirmed: list[Span]  # the values that the evidence bears out, in whatever spelling
+    grounded: bool  # there is more to go on than the prompt
 
 
 def check(answer: Answer) -> Checked:
-    claims, evidence = split_claims(answer.response), read_evidence(answer.evidence)
-    known = {number for passage in answer.evidence for number in re.findall(r"\d+", passage.text)}
-    faults, confirmed = [], []
-    for at, claim in enumerate(claims):
-        for found in re.finditer(r"\d+", claim.text):
-            start, end = claim.start + found.start(), claim.start + found.end()
-            if found[0] in known:
-                confirmed.append((start, end))
-            else:
-                faults.append(
-                    Fault(Finding(start, end, "number", found[0]), at, False, f'"{found[0]}" is not in the evidence')
-                )
-    return Checked(claims, evidence, faults, confirmed, any(not p.from_prompt for p in answer.evidence))
+    """Check an answer's claims and tool calls against all of its evidence."""
+    claims, evidence = split_claims(answer.response), Evidence(answer.evidence)
+    grounded = any(not passage.from_prompt for passage in answer.evidence)
+    known = _with_question(answer, evidence)
+    language = language_of(answer.response) or ("en" if answer.response.isascii() and language_of(answer.question) in ("", "en") else "")
+    statements = [Statement(claims, index, language) for index in range(len(claims))]
+
+    binder = Binder(known)
+    words = frozenset(stems(answer.response))
+    verifier = Verifier(known, binder, statements, answer.question)
+    faults = [*verifier.faults(), *check_outcome(statements, known)]
+    for statement in statements:
+        faults += check_names(statement, known, words)
+        if statement.claim.asserts:
+            faults += check_flags(statement, known, binder)
+            faults += check_status(statement, known, binder)
+            faults += check_negation(statement, evidence)
+    if not grounded:
+        faults = [replace(fault, decisive=fault.decisive and fault.contradicts) for fault in faults]
+    faults.sort(key=lambda fault: (fault.finding.start, fault.finding.end))
+    faults += (fault for call in answer.tool_calls for fault in check_call(call, known))
+    return Checked(claims, evidence, faults, sorted(verifier.confirmed), grounded)
+
+
+def _with_question(answer: Answer, evidence: Evidence) -> Evidence:
+    """Explicit context stands in for the prompt, but an answer may still repeat what it was asked."""
+    if answer.question.strip() and any(passage.source == "explicit" for passage in answer.evidence):
+        return Evidence((Passage(answer.question, "user"), *answer.evidence))
+    return evidence

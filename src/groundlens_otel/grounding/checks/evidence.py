@@ -2,46 +2,253 @@
 
 import heapq
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from functools import cached_property, lru_cache
+import os
+import re
+import threading
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
 
 from ..types import Passage
+from .dates import as_date, from_timestamp
 from .formats import read
-from .records import Builder, Unit
-from .words import stems
+from .measures import MEASURES, MONEY_WORDS, is_money, measures_of_key
+from .records import Builder, Record, Unit
+from .scanning import scan
+from .values import Code, Date, Measure, Number, Time, Value, Weekday
+from .words import fold, key_words, language_of, stems, vocabulary
+
+_CACHED_CHARACTERS = 3_000_000
+_COMMONEST = 2000  # a word that is in more units than this says nothing about which is nearest
+_UNIT_KEYS = vocabulary("unit units uom currency currency_code currencycode ccy")
+_MEASURED_KEYS = vocabulary("value amount quantity qty dose dosage size weight reading temperature temp distance")
+_MOMENT_KEY = re.compile(r"time|date|stamp|epoch|creat|updat|expir|start|end|\b(?:at|ts|dt|on|exp)\b")
+
+
+class _Shelf:
+    """Positions of units, sorted by an amount that each holds."""
+
+    def __init__(self) -> None:
+        self._amounts = array("d")
+        self._positions = array("I")
+
+    def add(self, amount: float, position: int) -> None:
+        self._amounts.append(amount)
+        self._positions.append(position)
+
+    def sort(self) -> None:
+        order = sorted(range(len(self._amounts)), key=self._amounts.__getitem__)
+        self._amounts = array("d", (self._amounts[at] for at in order))
+        self._positions = array("I", (self._positions[at] for at in order))
+
+    def between(self, low: float, high: float) -> Sequence[int]:
+        return self._positions[bisect_left(self._amounts, low) : bisect_right(self._amounts, high)]
 
 
 class Document:
+    """One text of evidence. Nothing in it changes once it is read, so threads can share it."""
+
     def __init__(self, text: str) -> None:
         builder = Builder()
         read(text, builder)
+        builder.record.last = len(builder.units)
         self.units = builder.units
-        index = defaultdict(list)
+        self.groups = builder.groups
+        self.language = language_of(" ".join(unit.value for unit in self.units[:200] if not unit.is_field))
+        self.index: dict[str, list[int]] = {}  # stem -> positions of the units that have it
+        self.codes: dict[str, int] = {}  # Code.text -> position of the first unit that has it
+        self.flags: dict[str, list[Unit]] = {}  # the fields that are true, false or null, by name
+        self.abbreviations: set[str] = set()  # fields such as "JFK" and "DE"
+        self.shelves: dict[str, _Shelf] = defaultdict(_Shelf)  # by dimension or kind of value; "" for bare amounts
+        self._record_measures = self._stated_measures()
+        self._key_measures = {name: measures_of_key(name) for name in {unit.name for unit in self.units}}
+        key_stems = {key: stems(key) for key in {unit.key for unit in self.units}}
         for unit in self.units:
-            for word in unit.words:
-                index[word].append(unit.position)
-        self.index = dict(index)
+            is_amount = not unit.value.strip("0123456789.-") and not is_label(unit)
+            for word in {*key_stems[unit.key], *(() if is_amount else stems(unit.value))}:
+                self.index.setdefault(word, []).append(unit.position)
+            if unit.state:
+                self.flags.setdefault(unit.name, []).append(unit)
+            elif unit.key and 1 < len(unit.value) < 5 and unit.value.isalpha() and unit.value.isupper():
+                self.abbreviations.add(unit.value)
+            for value in self.values(unit):
+                self._shelve(value, unit.position)
+        self.shelves = dict(self.shelves)
+        for shelf in self.shelves.values():
+            shelf.sort()
+
+    @cached_property
+    def text(self) -> str:
+        """Every key and value, folded and in lower case, for looking up what is copied letter by letter."""
+        names = dict.fromkeys(record.name for record in self.groups) | dict.fromkeys(self._key_measures)
+        return fold("\n".join((*(unit.value for unit in self.units), *names))).lower()
+
+    def between(self, shelf: str, low: float, high: float) -> Sequence[int]:
+        return self.shelves[shelf].between(low, high) if shelf in self.shelves else ()
+
+    def values(self, unit: Unit) -> list[Value]:
+        """The values in a unit, with the measure that its key or its record gives them, and their pieces."""
+        values = list(scan(unit.value, self.language))
+        if len(values) == 1 and isinstance(number := values[0], Number) and unit.key:
+            if not number.measures and number.end - number.start == len(unit.value):
+                values[:] = self._keyed(number, unit)
+            return values + self._in_key(unit)
+        if unit.is_field:  # a field's clock runs to 24 hours
+            values = [replace(v, readings=v.readings[:1]) if isinstance(v, Time) and _is_24h(unit) else v for v in values]
+        pieces = [piece for value in values if not isinstance(value, Number) for piece in _pieces(value, unit.value)]
+        return values + pieces + self._in_key(unit)
+
+    def _in_key(self, unit: Unit) -> list[Value]:
+        if not unit.name or unit.name == unit.value:
+            return []
+        values = scan(unit.name if not unit.name.islower() else unit.name.replace("_", " ").title(), self.language)
+        found = [*values, *(piece for value in values for piece in _pieces(value, unit.name))]
+        return [replace(v, start=0, end=0, **({"part": True} if isinstance(v, Number) else {})) for v in found]  # type: ignore[arg-type]
+
+    def _keyed(self, number: Number, unit: Unit) -> list[Value]:
+        measures, scale = self._key_measures[unit.name]
+        if not measures and self._record_measures:
+            measures = self._measures_nearby(unit)
+        seconds = number.amount / 1000 if number.amount > 1e11 else number.amount
+        if 5e8 < seconds < 4.2e9 and _MOMENT_KEY.search(unit.key):
+            date, time = from_timestamp(seconds, number.end)
+            return [number, date, time, *_pieces(date, "")]
+        if not measures and scale == 1:
+            return [number]
+        readings = (number.amount * scale, number.amount) if scale != 1 else number.readings
+        return [replace(number, readings=readings, measures=measures)]
+
+    def _stated_measures(self) -> dict[Record, tuple[Measure, ...]]:
+        """The records with a field such as `"currency": "EUR"`."""
+        fields = (unit for unit in self.units if unit.name.lower() in _UNIT_KEYS)
+        return {unit.record: measures for unit in fields if (measures := MEASURES.get(unit.value.lower()))}
+
+    def _measures_nearby(self, unit: Unit) -> tuple[Measure, ...]:
+        words = set(key_words(unit.name).split())
+        for record in unit.record.lineage()[:4]:
+            if measures := self._record_measures.get(record):
+                applies = words & MONEY_WORDS if is_money(measures) else record is unit.record and words & _MEASURED_KEYS
+                return measures if applies else ()
+        return ()
+
+    def _shelve(self, value: Value, position: int) -> None:
+        match value:
+            case Number():
+                for amount in value.readings:
+                    self.shelves[""].add(amount, position)
+                    for measure in value.measures[:3]:
+                        self.shelves[measure.dimension].add(in_base(amount, value.sign, measure), position)
+            case Date():
+                for day in value.readings:
+                    self.shelves["date"].add(day.month * 100 + day.day, position)
+            case Time() | Weekday():
+                for reading in value.readings:
+                    self.shelves["time" if isinstance(value, Time) else "weekday"].add(reading, position)
+            case Code():
+                self.codes.setdefault(value.text, position)
 
 
-_document = lru_cache(64)(Document)
+def in_base(amount: float, sign: int, measure: Measure) -> float:
+    """An amount in its dimension's base unit. Only a temperature keeps its sign, which its conversion needs."""
+    signed = -amount if sign < 0 and measure.dimension == "temperature" else amount
+    return signed * measure.factor + measure.offset
+
+
+def is_label(unit: Unit) -> bool:
+    """Whether a field's digits name something, as an order number or a year does, and do not measure it."""
+    return bool(re.search(r"\b(?:id|number|no|nr|code|year|order|room|build|ticket|invoice|sku|version)$", unit.key))
+
+
+def _is_24h(unit: Unit) -> bool:
+    return not re.search("[ap]\\.?m", unit.value, re.I)
+
+
+def _pieces(value: Value, text: str) -> Iterator[Value]:
+    """What else a value bears out: a date its year and its weekday, an identifier its digits."""
+    amounts: list[float] = []
+    if isinstance(value, Date):
+        amounts = [field for field in value.readings[0] if field]
+        if weekdays := tuple(date.weekday() for day in value.readings if (date := as_date(day))):
+            yield Weekday(value.start, value.start, weekdays)
+    elif isinstance(value, Time):
+        hour, minute = divmod(value.readings[0], 60)
+        amounts = [hour, hour % 12 or 12, minute]
+    elif isinstance(value, Code):
+        written = text[value.start : value.end][:200]
+        amounts = [float(digits) for digits in re.findall(r"[0-9]{1,30}", written) + re.findall(r"[0-9]+\.[0-9]+", written)]
+    for amount in dict.fromkeys(amounts):
+        yield Number(value.start, value.end, (float(amount),), part=True)
+
+
+class _Cache:
+    """The documents used last, up to a total length."""
+
+    def __init__(self) -> None:
+        self.clear()
+        os.register_at_fork(after_in_child=self.clear) if hasattr(os, "register_at_fork") else None
+
+    def clear(self) -> None:
+        self._lock = threading.Lock()
+        self._documents: OrderedDict[str, Document] = OrderedDict()
+        self._size = 0
+
+    def read(self, text: str) -> Document:
+        with self._lock:
+            if text in self._documents:
+                self._documents.move_to_end(text)
+                return self._documents[text]
+            self._make_room(self._cost(text))  # first, so that two large documents are not held at once
+        document = Document(text)
+        with self._lock:
+            if text not in self._documents:
+                self._make_room(self._cost(text))
+                self._documents[text] = document
+                self._size += self._cost(text)
+        return document
+
+    def _make_room(self, room: int) -> None:
+        while self._documents and self._size + room > _CACHED_CHARACTERS:
+            self._size -= self._cost(self._documents.popitem(last=False)[0])
+
+    @staticmethod
+    def _cost(text: str) -> int:
+        return len(text) + 200  # even an empty document takes some memory
+
+
+cache = _Cache()
 
 
 class Evidence:
+    """Passages, oldest first, each with its document."""
+
     def __init__(self, passages: Iterable[Passage]) -> None:
         self.passages = tuple(passages)
-        self.documents = tuple(_document(passage.text) for passage in self.passages)
+        self.documents = tuple(cache.read(passage.text) for passage in self.passages)
 
     @cached_property
     def units(self) -> list[Unit]:
         return [unit for document in self.documents for unit in document.units]
 
+    def holding(self, unit: Unit) -> Document:
+        return next(d for d in self.documents if unit.position < len(d.units) and d.units[unit.position] is unit)
+
+    def has(self, word: str) -> bool:
+        """Whether any unit has this stem."""
+        return any(word in document.index for document in self.documents)
+
     def nearest(self, text: str, limit: int) -> list[Unit]:
-        scores: Counter[Unit] = Counter()
+        """The units that share the most words with a text, rare words counting for more."""
+        scores: dict[Unit, float] = defaultdict(float)
         for word in dict.fromkeys(stems(text)):
-            units = [d.units[at] for d in self.documents for at in d.index.get(word, ())]
-            for unit in units:
-                scores[unit] += math.log(1 + len(self.units) / len(units))
+            postings = [(d, d.index[word]) for d in reversed(self.documents) if word in d.index]
+            if count := sum(len(positions) for _, positions in postings):
+                weight = math.log(1 + len(self.units) / count)
+                for document, positions in postings:
+                    for position in positions[: max(_COMMONEST * len(positions) // count, 1)]:
+                        scores[document.units[position]] += weight
         return heapq.nlargest(limit, scores, key=scores.__getitem__)
 
 

@@ -1,0 +1,162 @@
+"""Finds dates, weekdays and times. A date keeps track of which of its fields were written."""
+
+import datetime
+import re
+from collections.abc import Callable
+
+from .values import Date, Day, Time, Value, Weekday
+from .words import LETTER
+
+_MONTHS = (
+    "january jan januar jänner janvier enero gennaio janeiro januari января январь",
+    "february feb februar février febrero febbraio fevereiro februari февраля февраль",
+    "march mar märz mars marzo março maart марта март",
+    "april apr avril abril aprile апреля апрель",
+    "may mai mayo maggio maio mei мая май",
+    "june jun juni juin junio giugno junho июня июнь",
+    "july jul juli juillet julio luglio julho июля июль",
+    "august aug août agosto augustus августа август",
+    "september sept sep septembre septiembre settembre setembro сентября сентябрь",
+    "october oct oktober okt octobre octubre ottobre outubro октября октябрь",
+    "november nov novembre noviembre novembro ноября ноябрь",
+    "december dec dezember dez décembre diciembre dicembre dezembro декабря декабрь",
+)
+_WEEKDAYS = (
+    "monday montag lundi lunes lunedì segunda-feira maandag",
+    "tuesday dienstag mardi martes martedì terça-feira dinsdag",
+    "wednesday mittwoch mercredi miércoles mercoledì quarta-feira woensdag",
+    "thursday donnerstag jeudi jueves giovedì quinta-feira donderdag",
+    "friday freitag vendredi viernes venerdì sexta-feira vrijdag",
+    "saturday samstag samedi sábado sabato zaterdag",
+    "sunday sonntag dimanche domingo domenica zondag",
+)
+_MONTH_NUMBER = {name: number for number, names in enumerate(_MONTHS, 1) for name in names.split()}
+_WEEKDAY_NUMBER = {name: number for number, names in enumerate(_WEEKDAYS) for name in names.split()}
+_SHORT_WEEKDAYS = {"Mon": 0, "Tue": 1, "Tues": 1, "Wed": 2, "Thu": 3, "Thur": 3, "Thurs": 3, "Fri": 4, "Sat": 5, "Sun": 6}
+_WEEKDAY_SETS = {"weekday": (0, 1, 2, 3, 4), "weekend": (5, 6), "daily": tuple(range(7))}
+
+_MONTH = rf"(?<![{LETTER}])(?P<month>{'|'.join(sorted(_MONTH_NUMBER, key=len, reverse=True))})(?![{LETTER}])"
+_DAY = r"(?P<day>3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th|er|º)?(?![\w%]|[:.,]\d)"
+_YEAR = r"(?P<year>[12]\d{3})(?![\d%]|:\d)"
+_MERIDIEM = r"[ \xa0]{0,2}(?:[ap]\.m\b\.?|[ap]m\b|in the (?:morning|afternoon|evening)|at night|tonight)"
+_WORD = re.compile(rf"[{LETTER}]{{3,}}(?:-feira)?")
+_THROUGH = re.compile(r" ?(?:-|–|to|through|thru|until|bis|à|au|a) ?")
+
+_NUMERIC_DATES = [
+    re.compile(r"(?<![\w-])(?P<year>[12]\d{3})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)(?:T(?=\d)|(?![\dA-Za-z]|-\d\d?\b))", re.A),
+    re.compile(r"(?<![\w./-])(?P<either>\d\d?)([-/.])(?P<other>\d\d?)\2(?P<year>[12]\d{3}|(?<=/)\d\d)(?!\w|[./-]\d)", re.A),
+    re.compile(r"(?<![\w-])(?P<year>(?:19|20)\d\d)-(?P<month>0[1-9]|1[0-2])(?![\w-])", re.A),
+    re.compile(r"(?:(?P<year>\d{4}) ?[年년] ?)?(?<!\d)(?P<month>\d\d?) ?[月월](?: ?(?P<day>\d\d?) ?[日号일])?"),
+]  # fmt: skip
+_NAMED_DATES = [
+    re.compile(rf"(?<![\w:.,$€£]){_DAY}(?:\.? (?:of |de )?|-){_MONTH}(?! \d\d?\b(?![:.]\d| ?[ap]m))(?:(?:\.?,? (?:de )?|-){_YEAR})?", re.I),
+    re.compile(rf"{_MONTH}\.? {{1,2}}(?:the )?{_DAY}(?: ?,? {{1,2}}{_YEAR})?", re.I),
+    re.compile(rf"{_MONTH}(?:\.?,? (?:of |de )?{_YEAR})?", re.I),
+]  # fmt: skip
+_TIME = re.compile(
+    rf"""(?<![\dA-Za-z:$€£])(?<!\d[.,])(?P<hour>2[0-4]|[01]?\d)(?:
+    :(?P<minute>[0-5]\d|0)(?::[0-5]\d(?:\.\d{{1,9}})?(?:[-+]\d\d:?\d\d(?!:))?)?(?!\d)(?:Z\b|\+\d\d:\d\d|\+\d\b)?
+    |\.(?P<dotted>[0-5]\d)(?={_MERIDIEM.replace(" ", "[ ]").replace("[[ ]", "[ ")}|\ Uhr)
+    |h(?P<french>[0-5]\d)(?!\w)
+    |[時点시](?!間|간)(?:\ ?(?P<han>\d\d?)[分분]|(?P<half>半))?
+    |(?P<bare>(?=[ \xa0]?(?:[ap]\.?m\b|o'clock|Uhr\b|in\ the\ (?:morning|afternoon|evening)
+        |(?:-|–|to\ )\ ?\d\d?(?::\d\d)?\ ?[ap]\.?m\b))))""",
+    re.I | re.X,
+)
+_AFTER_TIME = re.compile(rf"(?: o'clock| Uhr)?({_MERIDIEM})?", re.I)
+_NOON = re.compile(r"\b(?:12 )?(noon|midday|midnight)\b", re.I)
+
+Take = Callable[[Value], bool]
+"""Keeps a value, unless its place in the text is taken already."""
+
+
+def find_dates(text: str, take: Take) -> None:
+    """Pass each date, weekday and time in a folded text to `take`."""
+    words = list(_WORD.finditer(text))
+    has_digit = bool(re.search(r"\d", text))
+    has_month = any(word[0].lower() in _MONTH_NUMBER for word in words)
+    for pattern in _NUMERIC_DATES * has_digit + _NAMED_DATES * has_month:
+        for found in pattern.finditer(text):
+            if readings := _days(found):
+                take(Date(*found.span(), readings))
+    # The T of an ISO timestamp would otherwise make its hour part of a word.
+    for found in _TIME.finditer(re.sub(r"(?<=\d)T(?=\d\d:)", " ", text)) if has_digit else ():
+        take(_time(found))
+    for found in _NOON.finditer(text):
+        take(Time(*found.span(), (0,) if found[1].lower() == "midnight" else (720,)))
+    _find_weekdays(text, words, take)
+
+
+def _days(found: re.Match[str]) -> tuple[Day, ...]:
+    fields = found.groupdict()
+    year, day = int(fields["year"] or 0), int(fields.get("day") or 0)
+    if "either" in fields:
+        year += 2000 * (year < 100)
+        first, second = int(fields["either"]), int(fields["other"])
+        days = [Day(year, second, first)] + [Day(year, first, second)] * (found[2] != ".")
+    elif (month := fields["month"]).isdigit():
+        days = [Day(year, int(month), day)]
+    else:
+        is_word = month in ("may", "march", "mar", "mars", "august") and not year and (not day or month == "may")
+        alone = not (year or day)
+        if is_word or (alone and not (_stands_for_month(found) and month.lower() not in ("mars", "mayo", "mai", "mei"))):
+            return ()
+        days = [Day(year, _MONTH_NUMBER.get(month.lower(), 0), day)]
+    return tuple(day for day in days if 1 <= day.month <= 12 and day.day <= 31)
+
+
+def _stands_for_month(found: re.Match[str]) -> bool:
+    """Whether a month's name with no number beside it is a month, and not a verb or somebody's name."""
+    before = found.string[max(found.start() - 12, 0) : found.start()].lower()
+    if re.search(r"\b(?:in|of|since|until|by|from|to|for|through|and|last|next|early|late|mid|im|en)[ -]$", before):
+        return len(found[0]) > 3 or found[0] == "May"
+    return found[0] == found.string or len(found[0]) > 6
+
+
+def _time(found: re.Match[str]) -> Time:
+    hour = int(found["hour"])
+    minute = int(found["minute"] or found["dotted"] or found["french"] or found["han"] or 0) + 30 * bool(found["half"])
+    after = _AFTER_TIME.match(found.string, found.end())
+    assert after  # every part of it is optional
+    before = found.string[max(found.start() - 3, 0) : found.start()]
+    meridiem = (after[1] or "").strip().lower()
+    if meridiem.startswith(("a.", "am")) or "morning" in meridiem or re.search("午前|上午|早上|오전", before):
+        hours = [hour % 12 if hour <= 12 else hour]
+    elif meridiem or re.search("午後|下午|晚上|오후", before):
+        hours = [hour % 12 + 12]
+    elif hour > 12 or found["hour"].startswith("0") or found[0].count(":") > 1 or "Uhr" in after[0] or found["french"]:
+        hours = [hour % 24]
+    else:
+        hours = [hour, (hour + 12) % 24]
+    return Time(found.start(), after.end(), tuple(hour * 60 + minute for hour in hours))
+
+
+def _find_weekdays(text: str, words: list[re.Match[str]], take: Take) -> None:
+    last: Weekday | None = None
+    for word in words:
+        name = word[0].lower()
+        number = _WEEKDAY_NUMBER.get(name, _WEEKDAY_NUMBER.get(name.removesuffix("s"), _SHORT_WEEKDAYS.get(word[0])))
+        if number is not None:
+            days: tuple[int, ...] = (number,)
+            if last and _THROUGH.fullmatch(text, last.end, word.start()):  # the days between count as well
+                days += tuple((number - back) % 7 for back in range(1, (number - last.readings[0]) % 7))
+            take(last := Weekday(*word.span(), days))
+        elif days := _WEEKDAY_SETS.get(name.removesuffix("s"), ()):
+            take(Weekday(word.start(), word.start(), days))  # no width: it supports a weekday, but claims none
+
+
+def as_date(day: Day, year: int = 0) -> datetime.date | None:
+    try:
+        return datetime.date(day.year or year, day.month, day.day)
+    except ValueError:
+        return None
+
+
+def agree(stated: Day, known: Day) -> bool:
+    """Whether a known date bears out a stated one. A year that the evidence leaves out is not held against it."""
+    return stated.month == known.month and stated.day in (0, known.day) and (stated.year in (0, known.year) or not known.year)
+
+
+def from_timestamp(seconds: float, end: int) -> tuple[Date, Time]:
+    moment = datetime.datetime.fromtimestamp(seconds, datetime.UTC)
+    return Date(0, end, (Day(moment.year, moment.month, moment.day),)), Time(0, end, (moment.hour * 60 + moment.minute,))

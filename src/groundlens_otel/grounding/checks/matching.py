@@ -1,0 +1,252 @@
+"""Finds the places in the evidence that hold a value, however it is spelled there."""
+
+import datetime
+import difflib
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import NamedTuple
+
+from .dates import agree, as_date
+from .evidence import Document, Evidence, in_base
+from .measures import is_money
+from .mentions import Mention
+from .records import Unit
+from .values import Code, Date, Day, Number, Time, Value, Weekday
+from .words import stem
+
+MOST_HITS = 100  # in one document; a value that common cannot be told from its other uses
+
+_ABOUT = re.compile(
+    r"(?:\b(?:about|around|approx\w*\.?|roughly|nearly|almost|some|circa|ca\.|close to|near|an estimated|just (?:over|under)"
+    r"|etwa|rund|ungefähr|knapp|environ|près de|aproximadamente|unos|unas|cerca de|alrededor de|ongeveer|около)|[~≈约約]) *$"
+)
+_AT_LEAST = re.compile(r"(?:\b(?:over|above|more than|greater than|at least|exceed\w*|upwards of|über|mehr als|plus de|más de)|>) *$")
+_AT_MOST = re.compile(r"(?:\b(?:under|below|less than|fewer than|unter|weniger als|moins de|menos de)|<) *$")
+_TAIL = re.compile(r"(?:end(?:ing|s)(?: in| with)?|last \w+ digits\W*(?:are)?|[x•.]{3,}-?) *$")
+_DAYS_AWAY = {"tomorrow": 1, "yesterday": -1, "overnight": 1, "next day": 1, ":00+1": 1, "next week": 7}
+
+
+class Hit(NamedTuple):
+    document: Document
+    unit: Unit
+    value: Value
+
+
+@dataclass(frozen=True, slots=True)
+class Reach:
+    """The amounts that a written number may stand for, as distances below and above it."""
+
+    below: float
+    above: float
+
+    def holds(self, stated: float, actual: float) -> bool:
+        return stated - self.below <= actual <= stated + self.above
+
+
+def reach_of(mention: Mention[Number], amount: float) -> Reach:
+    """A number is exact to its last digit, unless it is hedged or written as a round figure."""
+    number, before = mention.value, mention.before[-30:]
+    slack = amount * 1e-9
+    exact = min(number.step / 2, amount * (0.1 if number.step <= 1 else 0.2)) + slack
+    round_step = number.step
+    while amount and round_step < 1e15 and round(amount / number.step) % round(round_step * 10 / number.step) == 0:
+        round_step *= 10
+    if _ABOUT.search(before) or mention.after.startswith((" or so", "ish", "左右")):
+        loose = max(min(round_step / 2, amount * 0.3), amount * 0.03) + slack
+        return Reach(loose, loose)
+    bound = max(min(round_step, amount * 0.5), amount * 0.05)
+    if _AT_LEAST.search(before) or mention.after.startswith("+"):
+        return Reach(slack, bound)
+    if _AT_MOST.search(before):
+        return Reach(bound, slack)
+    if number.rounded and amount >= 10_000:
+        exact = max(exact, min(round_step / 2, amount * 0.02))
+    return Reach(exact, exact)
+
+
+def hits_for(mention: Mention[Value], evidence: Evidence) -> list[Hit]:
+    """Where the evidence has a number, a date, a weekday or a time. Newest first."""
+    return [hit for document in reversed(evidence.documents) for hit in _hits_in(mention, document)]
+
+
+def _hits_in(mention: Mention[Value], document: Document) -> Iterable[Hit]:
+    match value := mention.value:
+        case Number():
+            return _number_hits(Mention(mention.statement, value), document)
+        case Date():
+            ranges = [(d.month * 100 + d.day, d.month * 100 + (d.day or 31)) for d in value.readings]
+            found = _candidates(document, (document.between("date", low, high) for low, high in ranges), 10 * MOST_HITS)
+            return (
+                hit
+                for hit in found
+                if isinstance(hit.value, Date) and any(agree(a, b) for a in value.readings for b in hit.value.readings)
+            )
+        case Time() | Weekday():
+            shelf, readings = ("time", value.readings) if isinstance(value, Time) else ("weekday", value.readings[:1])
+            found = _candidates(document, (document.between(shelf, reading, reading) for reading in readings))
+            return (hit for hit in found if isinstance(hit.value, type(value)) and {*readings} & {*hit.value.readings})  # type: ignore[union-attr]
+    return ()
+
+
+def _candidates(document: Document, positions: Iterable[Iterable[int]], most: int = MOST_HITS) -> Iterator[Hit]:
+    for position in dict.fromkeys(chain.from_iterable(islice(some, most) for some in positions)):
+        unit = document.units[position]
+        for value in document.values(unit):
+            yield Hit(document, unit, value)
+
+
+def _number_hits(mention: Mention[Number], document: Document) -> Iterator[Hit]:
+    number = mention.value
+    for amount in number.readings:
+        reach = reach_of(mention, amount)
+        low, high = amount - reach.below, amount + reach.above
+        positions = [document.between("", amount, amount), document.between("", low, high)]
+        if number.dimension == "percent" or amount < 1:
+            positions += [document.between("", low / 100, high / 100), document.between("", low * 100, high * 100)]
+        elif is_money(number.measures):
+            positions.append(document.between("", amount * 100 - 0.01, amount * 100 + 0.01))
+        for measure in number.measures[:3]:
+            bounds = sorted(in_base(bound, number.sign, measure) for bound in (low - 0.5 * (measure.dimension == "temperature"), high))
+            positions.append(document.between(measure.dimension, *bounds))
+        for hit in _candidates(document, positions):
+            if isinstance(hit.value, Number) and _equals(mention, amount, reach, hit.value, hit.unit):
+                yield hit
+
+
+def _equals(mention: Mention[Number], amount: float, reach: Reach, known: Number, unit: Unit) -> bool:
+    stated = mention.value
+    if known.part and not stated.part:
+        return amount in known.readings and (_may_be_part(mention) or bool(known.measures))
+    if stated.measures and known.measures:
+        return any(_converts(stated, amount, reach, known, reading) for reading in known.readings) or (
+            _in_minor_units(stated, amount, known, unit) and not clash(stated, known)
+        )
+    if any(reach.holds(amount, reading) for reading in known.readings):
+        # 0.5 is not "0.5%" where it is a rate that reads as 50%, but the two cannot be told apart.
+        return not (known.vague and stated.measures and not known.measures)
+    if stated.dimension == "percent":
+        is_fraction = known.step < 1 or known.amount == 1
+        return is_fraction and known.amount < 10 and reach.holds(amount, known.amount * 100)
+    if known.dimension == "percent":
+        return stated.step < 1 and reach.holds(amount, known.amount / 100)
+    return _in_minor_units(stated, amount, known, unit)
+
+
+def _in_minor_units(stated: Number, amount: float, known: Number, unit: Unit) -> bool:
+    """Payment APIs give `"amount": 1999` for 19.99, and do not say so."""
+    in_cents = is_money(stated.measures) and known.step == 1 and abs(known.amount - amount * 100) < 0.01
+    return in_cents and stated.step < 1 and "amount" in unit.key and unit.value.lstrip("-").isdigit()
+
+
+def _converts(stated: Number, amount: float, reach: Reach, known: Number, reading: float) -> bool:
+    for ours in stated.measures:
+        for theirs in known.measures:
+            if ours.dimension != theirs.dimension:
+                continue
+            converted = abs((in_base(reading, known.sign, theirs) - ours.offset) / ours.factor)
+            if ours.dimension == "temperature" and ours != theirs:
+                if abs(converted - amount) <= max(reach.above, 0.5):
+                    return True
+            elif reach.holds(amount, converted):
+                # "2 years" is not 26 months, though it is what they round to.
+                if ours == theirs or reach.above > stated.step * 0.51 or abs(converted - amount) <= amount * 0.04:
+                    return True
+    return False
+
+
+def clash(stated: Number, known: Number) -> bool:
+    """Whether two numbers are of different kinds of thing."""
+    ours, theirs = ({measure.dimension for measure in number.measures} for number in (stated, known))
+    return bool(ours and theirs and not ours & theirs)
+
+
+def _may_be_part(mention: Mention[Number]) -> bool:
+    """Whether a number may be a piece of a date or a code. "3 seats" may not."""
+    number = mention.value
+    if number.measures:
+        return False
+    following = re.match(r" ([a-z]+)", mention.after)
+    counts = mention.statement.language == "en" and following and stem(following[1])
+    return not counts or number.amount > 99 or bool(re.search(r"[\d/.:-]$", mention.before))
+
+
+def in_other_unit(mention: Mention[Number], evidence: Evidence) -> list[Hit]:
+    """Where the evidence has the same figure in a unit that makes it another amount."""
+    number = mention.value
+    found = (_candidates(d, [d.between("", number.amount, number.amount)]) for d in reversed(evidence.documents))
+    return [
+        hit
+        for hit in chain.from_iterable(found)
+        if number.measures and isinstance(hit.value, Number) and hit.value.measures and hit.value.amount == number.amount
+    ]
+
+
+def has_code(code: Code, evidence: Evidence) -> bool:
+    return any(code.text in document.codes for document in evidence.documents) or any(
+        _is_in_text(code, document) for document in evidence.documents
+    )
+
+
+def _is_in_text(code: Code, document: Document) -> bool:
+    """Whether a code is written with other separators, or is a whole part of a longer one."""
+    if code.kind == "identifier":
+        pattern = r"[\W_]{0,3}".join(map(re.escape, code.text[:200])) if "." not in code.text else re.escape(code.text)
+        ending = r"(?![a-z0-9])" if not code.text[-1:].isdigit() else r"(?!\d)"
+        if code.text.isdigit() and len(code.text) > 10:  # a telephone number, with or without its country
+            if any(len(known) > 8 and code.text.endswith(known.lstrip("0")) for known in document.codes):
+                return True
+    elif code.kind == "url":
+        pattern, ending = re.escape(code.text), r"(?![\w-]|\.\w)" if "/" not in code.text else r"(?!/?[\w-]|\.\w)"
+    else:
+        pattern, ending = re.escape(code.text), r"(?![a-z0-9_-]|\.[a-z0-9])"
+    text = document.text
+    for found in islice(re.finditer(pattern + ending, text), MOST_HITS):
+        before = text[found.start() - 1 : found.start()]
+        glued = before.isascii() and before.isalnum() and (before.isdigit() or not code.text[0].isdigit())
+        if not (glued or (code.kind == "email" and before in tuple("._-+"))) or code.text[0] == "/":
+            return True
+    return False
+
+
+def similar_code(code: Code, evidence: Evidence) -> Unit | None:
+    """Where the evidence has a code that this one looks like a miscopy of."""
+    size, shape = len(code.text), _shape(code.text)
+    for document in reversed(evidence.documents):
+        alike = list(islice((known for known in document.codes if abs(len(known) - size) <= 1 + size // 2), 500))
+        close = difflib.get_close_matches(code.text[:200], alike, 1, 0.7) if size < 200 else []
+        if found := close or [known for known in alike if _shape(known) == shape]:
+            return document.units[document.codes[found[0]]]
+    return None
+
+
+def _shape(code: str) -> str:
+    return re.sub(r"\d+", "0", re.sub("[a-z]", "a", code))
+
+
+def is_tail_of_code(mention: Mention[Number], evidence: Evidence) -> bool:
+    """ "The card ending in 4242", where the evidence has the whole number."""
+    if not (_TAIL.search(mention.before) and mention.text.isdigit()):
+        return False
+    return any(re.search(rf"{mention.text}(?!\d)", document.text) for document in evidence.documents)
+
+
+def is_shifted_date(stated: Date | Weekday, evidence: Evidence, spans: Iterable[int]) -> bool:
+    """Whether a day lies a stated time from one in the evidence: "tomorrow", "+1", or one of `spans` of days."""
+    shifts = {days for word, days in _DAYS_AWAY.items() if any(word in d.text for d in evidence.documents)}
+    if isinstance(stated, Weekday):
+        days = [(stated.readings[0] - shift) % 7 for shift in shifts]
+        return any(document.between("weekday", day, day) for document in evidence.documents for day in days)
+    shifts |= {sign * span for span in spans for sign in (1, -1) if span < 400}
+    for date in filter(None, (as_date(day, 2024) for day in stated.readings)):
+        for shift in shifts:
+            base = date - datetime.timedelta(shift)
+            if has_day(Day(0, base.month, base.day), evidence):
+                return True
+    return False
+
+
+def has_day(day: Day, evidence: Evidence) -> bool:
+    key = day.month * 100 + day.day
+    return any(document.between("date", key, key) for document in evidence.documents)

@@ -1,0 +1,199 @@
+"""Finds numbers, in digits or in words, with their sign, scale and unit."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import replace
+
+import text_to_num
+
+from .measures import CURRENCY_BEFORE, MEASURES, SCALE_AFTER, SCALES, UNIT_AFTER, is_money
+from .values import Number
+
+_DIGITS = re.compile(
+    r"""(?<!\d)(?:
+    (?P<grouped>[1-9]\d{0,2}(?:(?:,\d\d){1,4},\d{3}|(?P<mark>[,.'\xa0 ])\d{3}(?:(?P=mark)\d{3}){0,5}))(?!\d)
+    (?:(?!(?P=mark))[.,](?P<fraction>\d{1,20}))?
+    |(?P<whole>\d{1,30}+|(?<![\w.])(?=\.\d))(?:(?P<point>[.,])(?P<decimals>\d{1,20}+))?(?P<exponent>[eE][-+]?\d\d?\b)?
+    )(?!\d)(?P<vulgar>\ ?[¼½¾⅓⅔]|\ [1-3]/[2-48]\b)?|(?P<alone>[¼½¾⅓⅔])""",
+    re.X,
+)
+_SIGN = re.compile(r"(?:(?<![\w%)+-])(?<!\d )([-+–])|\b(minus |negative ))$", re.I)
+_ORDINAL = re.compile(r"(?:st|nd|rd|th)\b")
+_TOKEN = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)?|\S")
+_IDIOM = re.compile(
+    r"\b(?:(half an?|half a dozen|a dozen|dozen|half|quarter|once|twice|double|single|both|couple|pair|fortnight|decade)"
+    r"|(an?|per|every|next|last)(?= (?:minute|hour|day|week|month|year)\b))\b",
+    re.I,
+)
+_IDIOMS = {"dozen": 12, "a dozen": 12, "half a dozen": 6, "half": 0.5, "half a": 0.5, "half an": 0.5, "quarter": 0.25}
+_IDIOMS |= {"twice": 2, "double": 2, "both": 2, "couple": 2, "pair": 2, "fortnight": 14, "decade": 10}
+_HAN_DIGITS = {char: digit for digit, char in enumerate("零一二三四五六七八九")} | {"〇": 0, "两": 2}
+_HAN_POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
+_HAN = re.compile("[〇零一二两三四五六七八九十百千][〇零一二两三四五六七八九十百千万萬亿億]{0,20}(?=[个個件元円人天名张張次台本歳岁年席枚位条间])")
+_JOINT = re.compile(r",? ?(?:and )?")
+
+
+class _Token(text_to_num.Token):  # type: ignore[misc]
+    def __init__(self, word: str) -> None:
+        self._word = word
+
+    def text(self) -> str:
+        return self._word
+
+
+def numbers_in(text: str, language: str) -> list[Number]:
+    """The numbers in a folded text, in order."""
+    numbers = list(_in_digits(text, language))
+    rest = list(text) if numbers else None
+    for number in numbers if rest else ():
+        rest[number.start : number.end] = "\0" * (number.end - number.start)  # type: ignore[index]
+    numbers += _in_words("".join(rest) if rest else text, language or "en")
+    return _joined(sorted(numbers, key=lambda number: number.start), text)
+
+
+def _in_digits(text: str, language: str) -> Iterator[Number]:
+    at, previous = 0, None
+    while found := _DIGITS.search(text, at):
+        start, end = found.span()
+        if (found["mark"] == " " and language == "en" and not found["grouped"].endswith("000")) or (
+            found["point"] == "," and language == "en" and len(found["decimals"]) > 2
+        ):
+            end = start + len(re.split("[ ,]", found[0])[0])  # two numbers side by side
+            number = Number(start, end, (float(text[start:end]),))
+        else:
+            number = Number(start, end, *_readings(found, language), rounded=bool(found["grouped"]))
+        plain = number.amount
+        _add_surroundings(number, text)
+        if previous and plain and text[previous.end : number.start] in ("-", "–", " to ", " and ", " or "):
+            previous.readings += (previous.amount * number.amount / plain,) * (number.amount != plain)  # 2-3 million
+        yield number
+        at, previous = max(number.end, start + 1), number
+
+
+def _readings(found: re.Match[str], language: str) -> tuple[tuple[float, ...], float]:
+    if found["alone"]:
+        return (unicodedata.numeric(found["alone"]),), 0.01
+    if found["grouped"]:
+        digits, decimals = re.sub(r"\D", "", found["grouped"]), found["fraction"] or ""
+        amount = float(f"{digits}.{decimals}0")
+        if decimals or found["mark"] not in (",", ".") or len(digits) > 6 or found["grouped"].count(found["mark"]) > 1:
+            return (amount,), 10.0 ** -len(decimals)
+        # One mark before three digits: a decimal mark in some languages, a thousands mark in others.
+        if language == "en":
+            return ((amount,), 1.0) if found["mark"] == "," else ((amount / 1000,), 0.001)
+        return (amount, amount / 1000), 1.0
+    decimals = found["decimals"] or ""
+    power = float(f"1{found['exponent'] or ''}")
+    amount = float(f"{found['whole']}.{decimals}0") * power
+    if vulgar := (found["vulgar"] or "").strip():
+        return (amount + (int(vulgar[0]) / int(vulgar[2]) if "/" in vulgar else unicodedata.numeric(vulgar)),), 0.01
+    return (amount,), 10.0 ** -len(decimals) * power
+
+
+def _add_surroundings(number: Number, text: str) -> None:
+    """Widen a number over the currency and sign before it, and the scale and unit after it."""
+    before = text[max(number.start - 12, 0) : number.start]
+    if before[-1:] not in ("", "(") and (currency := CURRENCY_BEFORE.search(before)):
+        number.measures = MEASURES.get(currency[1].lower(), ())
+        number.sign = -currency[0].endswith("-")
+        number.start -= len(currency[0])
+        before = before[: currency.start()]
+    if before[-1:] in "-+– " and (sign := _SIGN.search(before)):
+        number.sign = 1 if sign[1] == "+" else -1
+        number.start -= len(sign[0])
+    if ordinal := _ORDINAL.match(text, number.end):
+        number.end, number.part = ordinal.end(), True
+        return
+    if scale := SCALE_AFTER.match(text, number.end):
+        _add_scale(number, scale)
+    if (unit := UNIT_AFTER.match(text, number.end)) and not _is_no_unit(unit, number):
+        measures = MEASURES.get(unit[1].lower().replace("-", " "), ())
+        if not number.measures or (is_money(measures) and len(measures) == 1):
+            number.measures, number.end = measures, unit.end()
+
+
+def _add_scale(number: Number, found: re.Match[str]) -> None:
+    word = found[1].lower().replace("-", " ")
+    scaled = tuple(reading * SCALES.get(word, 1) for reading in number.readings)
+    if word in ("m", "mm", "b") and not number.measures and not (found[0] in ("M", "B") or number.spelled):
+        number.readings += scaled * (found[0] == "m")  # "5m" is metres or millions
+        return
+    number.readings, number.end, number.rounded = scaled, found.end(), True
+    number.step *= SCALES.get(word, 1)
+
+
+def _is_no_unit(unit: re.Match[str], number: Number) -> bool:
+    decade = unit[0] == "s" and number.amount % 10 == 0 and number.amount > 1000
+    return decade or unit[1] in ("G", "c", "f", "S", "H", "M") or (number.spelled and len(unit[1]) < 2)
+
+
+def _in_words(text: str, language: str) -> Iterator[Number]:
+    numbers = []
+    if text_to_num.alpha2digit(text, language, 0) != text:
+        tokens = list(_TOKEN.finditer(_without_suffixes(text) if language == "en" else text))
+        for found in text_to_num.find_numbers([_Token(token[0]) for token in tokens], language, 0):
+            start, end = tokens[found.start].start(), tokens[found.end - 1].end()
+            vague = found.is_ordinal or found.value <= 1
+            step = 1.0 if found.value.is_integer() else 0.1
+            numbers.append(Number(start, end, (found.value,), step, rounded=True, spelled=True, vague=vague))
+    for idiom in _IDIOM.finditer(text):
+        amount = float(_IDIOMS.get(idiom[0].lower(), 1))
+        numbers.append(Number(*idiom.span(), (amount,), 0.01, spelled=True, vague="dozen" not in idiom[0]))
+    if not text.isascii():
+        for han in _HAN.finditer(text):
+            numbers.append(Number(*han.span(), (_han_amount(han[0]),), spelled=True, vague=han[0] == "一"))
+    reach = 0
+    for number in sorted(numbers, key=lambda number: number.start):
+        if number.start >= reach:
+            if text.startswith(" dozen", number.end):
+                number.readings, number.end = (number.amount * 12,), number.end + 6
+            elif text.startswith(" and a half", number.end):
+                number.readings, number.end, number.step = (number.amount + 0.5,), number.end + 11, 0.1
+            _add_surroundings(number, text)
+            reach = number.end
+            yield number
+
+
+def _without_suffixes(text: str) -> str:
+    """ "three-day" as two words; "twenty-one" stays one."""
+    return re.sub(r"(?<!ty)-", " ", text)
+
+
+def _han_amount(numeral: str) -> float:
+    total = section = digit = 0
+    for char in numeral:
+        if char in _HAN_DIGITS:
+            digit = digit * 10 + _HAN_DIGITS[char]
+        elif (power := _HAN_POWERS[char]) < 10**4:
+            section, digit = section + (digit or 1) * power, 0
+        else:
+            total, section, digit = total + (section + digit) * power, 0, 0
+    return float(total + section + digit)
+
+
+def _joined(numbers: list[Number], text: str) -> list[Number]:
+    """ "2 hours 30 minutes" and "1万2000" as one number each, followed by their pieces."""
+    joined: list[Number] = []
+    pieces: list[Number] = []
+    for number in numbers:
+        last = joined[-1] if joined else None
+        if last and number.start - last.end < 7 and (whole := _sum_of(last, number, text)):
+            pieces += [replace(last, part=True), replace(number, part=True)]
+            joined[-1] = whole
+        else:
+            joined.append(number)
+    return joined + pieces
+
+
+def _sum_of(first: Number, second: Number, text: str) -> Number | None:
+    if first.end == second.start and text[first.end - 1] in "千万萬亿億만억":
+        return replace(second, start=first.start, readings=(first.amount + second.amount,))
+    if not _JOINT.fullmatch(text, first.end, second.start) or first.vague and second.vague:
+        return None
+    for large in first.measures:
+        for small in second.measures:
+            if large.dimension == small.dimension and second.amount * small.factor < large.factor:
+                amount = first.amount * large.factor / small.factor + second.amount
+                return replace(second, start=first.start, readings=(amount,), measures=(small,), vague=False)
+    return None
