@@ -1,4 +1,5 @@
 # Jaeger v2 with OTLP in and traces in memory, so a restart empties it.
+# Run it with OTEL_TRACES_SAMPLER=always_off, or it sends traces of its own queries to localhost:4317.
 receivers:
   otlp:
     protocols:

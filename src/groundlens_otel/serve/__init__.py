@@ -1,0 +1,1 @@
+"""`groundlens-otel serve`: OTLP in, scored OTLP out."""

@@ -1,0 +1,71 @@
+"""The spans of one request, and how verdicts are written into it."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue, ArrayValue
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
+
+from .. import attributes
+from ..grounding.types import Scorer
+from ..guard import Guard
+from ..rebuild.formats.otlp_proto import from_request
+from ..rebuild.scoring import score_spans, updated
+from ..rebuild.spans import SpanRecord
+from ..rebuild.steps import is_model_call, is_step
+from .memory import TraceMemory
+
+_guard = Guard("Scoring a trace")
+
+
+class Batch:
+    """Edits the request in place, so that all else in it, fields unknown to us included, is forwarded as it came."""
+
+    def __init__(self, request: ExportTraceServiceRequest) -> None:
+        spans = (span for group in request.resource_spans for scope in group.scope_spans for span in scope.spans)
+        self._traces: dict[str, list[tuple[SpanRecord, Span]]] = defaultdict(list)
+        self.waiting: list[SpanRecord] = []  # the model calls with no score
+        for record, span in zip(from_request(request), spans, strict=True):
+            if len(span.trace_id) == 16 and len(span.span_id) == 8 and any(span.span_id):
+                self._traces[record.trace_id].append((record, span))
+                if is_model_call(record) and not is_step(record):
+                    self.waiting.append(record)
+
+    def score(self, scorer: Scorer, memory: TraceMemory) -> list[SpanRecord]:
+        """Returns the model calls that got a verdict or an unscored reason."""
+        changes = {}
+        for trace_id, pairs in self._traces.items():
+            # A trace that we cannot read is forwarded as it is: refused, it would be sent again for ever.
+            with _guard:
+                records = [record for record, _ in pairs]
+                updates = score_spans(memory.recall(trace_id, records), scorer)
+                memory.remember(trace_id, updated(records, updates))
+                for record, span in pairs:
+                    if values := updates.get(record.key):
+                        _write(span, values)
+                        changes[record.key] = values
+        return updated((call for call in self.waiting if call.key in changes), changes)
+
+
+def _write(span: Span, values: Mapping[str, Any]) -> None:
+    for index in reversed(range(len(span.attributes))):
+        if span.attributes[index].key in values:
+            del span.attributes[index]
+    for key, value in values.items():
+        if value is not None:
+            span.attributes.add(key=key, value=_any_value(value))
+    for source in values.get(attributes.TAINTED_BY, ()):
+        link = span.links.add(trace_id=span.trace_id, span_id=bytes.fromhex(source))
+        link.attributes.add(key=attributes.LINK_KIND, value=_any_value("tainted_by"))
+
+
+def _any_value(value: str | bool | float | list[str]) -> AnyValue:
+    if isinstance(value, str):
+        return AnyValue(string_value=value)
+    if isinstance(value, bool):
+        return AnyValue(bool_value=value)
+    if isinstance(value, list):
+        return AnyValue(array_value=ArrayValue(values=map(_any_value, value)))
+    return AnyValue(double_value=value)
