@@ -8,7 +8,7 @@ from typing import Any
 from ..types import Finding, ToolCall
 from .evidence import Evidence
 from .faults import Fault, excerpt
-from .matching import has_code, similar_code
+from .codes import has_code, similar_code
 from .scanning import scan, squash
 from .values import Code, Date, Time
 from .words import fold, key_words, stems, vocabulary

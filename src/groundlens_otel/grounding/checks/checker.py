@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 
 from ..types import Answer, Passage
 from .arguments import check_call
-from .binding import Binder
 from .claims import Claim, split_claims
 from .evidence import Evidence
 from .faults import Fault
+from .flags import check_flags, check_status
+from .identity import Identities
 from .mentions import Statement
 from .names import check_names
+from .negation import check_negation
 from .outcomes import check_outcome
-from .polarity import check_flags, check_negation, check_status
 from .verifier import Verifier
 from .words import Span, language_of, stems
 
@@ -32,19 +33,20 @@ def check(answer: Answer) -> Checked:
     claims, evidence = split_claims(answer.response), Evidence(answer.evidence)
     grounded = any(not passage.from_prompt for passage in answer.evidence)
     known = _with_question(answer, evidence)
-    language = language_of(answer.response) or ("en" if answer.response.isascii() and language_of(answer.question) in ("", "en") else "")
+    language = language_of(answer.response) or language_of(f"{answer.response} {answer.question[:200]}")
     statements = [Statement(claims, index, language) for index in range(len(claims))]
 
-    binder = Binder(known)
+    identities = Identities()
+    facts = Evidence(p for p in answer.evidence if not p.from_prompt) if grounded else evidence
     words = frozenset(stems(answer.response))
-    verifier = Verifier(known, binder, statements, answer.question)
+    verifier = Verifier(known, identities, statements, answer.question)
     faults = [*verifier.faults(), *check_outcome(statements, known)]
     for statement in statements:
         faults += check_names(statement, known, words)
         if statement.claim.asserts:
-            faults += check_flags(statement, known, binder)
-            faults += check_status(statement, known, binder)
-            faults += check_negation(statement, evidence)
+            faults += check_flags(statement, known, identities)
+            faults += check_status(statement, known, identities)
+            faults += check_negation(statement, facts)
     if not grounded:
         faults = [replace(fault, decisive=fault.decisive and fault.contradicts) for fault in faults]
     faults.sort(key=lambda fault: (fault.finding.start, fault.finding.end))

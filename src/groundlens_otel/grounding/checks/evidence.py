@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from ..types import Passage
+from ..types import Passage, Source
 from .dates import as_date, from_timestamp
 from .formats import read
 from .measures import MEASURES, MONEY_WORDS, is_money, measures_of_key
@@ -227,10 +227,14 @@ class Evidence:
     def __init__(self, passages: Iterable[Passage]) -> None:
         self.passages = tuple(passages)
         self.documents = tuple(cache.read(passage.text) for passage in self.passages)
+        self._sources = {document: passage.source for passage, document in zip(self.passages, self.documents, strict=True)}
 
     @cached_property
     def units(self) -> list[Unit]:
         return [unit for document in self.documents for unit in document.units]
+
+    def source_of(self, document: Document) -> Source:
+        return self._sources[document]
 
     def holding(self, unit: Unit) -> Document:
         return next(d for d in self.documents if unit.position < len(d.units) and d.units[unit.position] is unit)

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 from ..types import Finding
 from .evidence import Document, Evidence
-from .mentions import Statement
+from .identity import naming_fields
+from .matching import Hit
+from .mentions import Mention, Statement, terms
 from .records import Unit
-from .words import Span
+from .values import Value
+from .words import Span, key_words
 
 _REDACTED = {
     "number": "A number is not in the evidence, and does not follow from it.",
@@ -59,14 +62,32 @@ def fault(
 ) -> Fault:
     """A fault at a span of a claim."""
     (start, end), claim = span, statement.claim
-    quote = nearest.text if isinstance(nearest, Unit) else nearest
-    finding = Finding(claim.start + start, claim.start + end, kind, claim.text[start:end], quote and excerpt(quote))
+    text = nearest.text if isinstance(nearest, Unit) else nearest
+    finding = Finding(claim.start + start, claim.start + end, kind, claim.text[start:end], text and excerpt(text))
     return Fault(finding, statement.index, decisive, excerpt(message, 2 * _LONGEST_QUOTE), contradicts)
 
 
 def says(evidence: Evidence, document: Document) -> str:
-    source = evidence.passages[evidence.documents.index(document)].source
-    return f"{_SOURCES.get(source, 'the prompt')} says"
+    return f"{_SOURCES.get(evidence.source_of(document), 'the prompt')} says"
+
+
+def quote(evidence: Evidence, hit: Hit) -> str:
+    written = hit.unit.value[hit.value.start : hit.value.end]
+    return f"{says(evidence, hit.document)} {hit.unit.text if hit.unit.is_field or not written else written}"
+
+
+def contrast(evidence: Evidence, mention: Mention[Value], rival: Hit) -> str:
+    """For example: "$239" is not the economy price of HAT083; the tool result says 100"""
+    unit, record = rival.unit, rival.unit.record
+    if not unit.is_field:
+        return f'"{mention.text}" differs from the evidence; {quote(evidence, rival)}'
+    field, holder = key_words(unit.name), key_words(record.name)
+    if holder.endswith("s") and holder != field and not record.is_list:
+        field = f"{field} {holder.removesuffix('s')}"
+    around = frozenset().union(*mention.scopes)
+    names = (name for above in record.lineage()[:3] for name in naming_fields(rival.document, above) if name is not unit)
+    owner = next((f" of {name.value}" for name in names if terms(name.value) & around), "")
+    return f'"{mention.text}" is not the {field}{owner}; {says(evidence, rival.document)} {unit.value}'
 
 
 def excerpt(text: str, limit: int = _LONGEST_QUOTE) -> str:

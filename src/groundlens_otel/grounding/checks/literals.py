@@ -24,6 +24,7 @@ START = re.compile(
     r"""(?:\[\s{0,40}){0,8}(?:\{\s{0,80}(?:["']|\w{1,40}: )|(?<![\w.])[A-Z]\w{0,60}+\(\w{1,40}=)"""
     r"""|\[\s{0,80}(?:\[?["']|\([\d"'])|^\[(?=[-\d\[][-\d\[\]., ]*+$)"""
 )
+_SCALAR_NEXT = re.compile(r"""\s*+[-\d"']""")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))")
 _CONTROL = {"n": "\n", "t": "\t", "r": "\r"}
 
@@ -38,14 +39,15 @@ def read_literal(text: str, at: int, builder: Builder, add: Callable[[str, str],
             key, held = f"{key} {held or ''}".strip()[-200:], None
         elif kind in ("comma", "close"):
             if held is not None:
-                add(key, held)
+                add(key or _unnamed(builder), held)
             key, held = "", None
             if kind == "close":
                 builder.close()
         elif held is not None:
             break  # two values with nothing between them: this is prose after all
         elif kind == "open":
-            builder.open(key, is_list=token["open"] in "[(")
+            is_row = builder.record.is_list and not key and bool(_SCALAR_NEXT.match(text, token.end()))
+            builder.open(key, is_list=token["open"] in "[(" and not is_row)
             key = ""
         else:
             held = _scalar(token)
@@ -56,6 +58,11 @@ def read_literal(text: str, at: int, builder: Builder, add: Callable[[str, str],
         add(key, held or key)
     builder.close_to(floor)
     return at
+
+
+def _unnamed(builder: Builder) -> str:
+    """A key for the cells of a row such as `("Ada", 36)`, which makes them fields."""
+    return "" if builder.record.is_list or builder.record.name else "value"
 
 
 def _scalar(token: re.Match[str]) -> str:

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from .claims import Claim
 from .dates import as_date
 from .scanning import scan
-from .values import Date, Value, Weekday
+from .values import Code, Date, Number, Value, Weekday
 from .words import Span, clauses, fold, stems
 
 V = TypeVar("V", bound=Value, covariant=True)
@@ -18,6 +18,10 @@ V = TypeVar("V", bound=Value, covariant=True)
 _LABEL = re.compile(r"\s*([^:]{1,40}):")
 _PRONOUN = re.compile(r"(?:It|Its|They|Their|He|She|His|Her|This|That)\b")
 _INITIAL = re.compile(r"(?<=[a-z] )[A-HJ-Z]\b(?!')|^[A-Z]$")
+_REFERENCE = re.compile(
+    r"\b(?:options?|steps?|passages?|parts?|points?|items?|legs?|segments?|choices?|sources?|documents?|methods?|tips?|no\.)"
+    r"[ \d,&-]*+(?:(?:and|or) )?$|[\[#](?:\d+, ?)*$"
+)
 _NEIGHBOURS = 6
 
 
@@ -37,6 +41,11 @@ def terms(text: str, language: str = "") -> frozenset[str]:
     return frozenset((*found, *words, *(f"@{word}" for word in words if len(word) == 4 and word.isdigit())))
 
 
+def _is_stated(value: Value) -> bool:
+    """False for what is only implied, and for the pieces of "2 hours 30 minutes"."""
+    return value.end > value.start and not (isinstance(value, Number) and value.part and value.measures)
+
+
 class Statement:
     """A claim, read into clauses and values."""
 
@@ -46,7 +55,7 @@ class Statement:
         self.claim = claims[index]
         self.language = language
         self.text = fold(self.claim.text)
-        self.values = [value for value in scan(self.claim.text, language) if value.end > value.start]
+        self.values = [value for value in scan(self.claim.text, language) if _is_stated(value)]
         self.values.sort(key=lambda value: value.start)
 
     @cached_property
@@ -132,3 +141,40 @@ class Mention(Generic[V]):
     @cached_property
     def scopes(self) -> list[frozenset[str]]:
         return self.statement.scopes(self.value.start, self.value.end)
+
+    @cached_property
+    def others(self) -> list[Value]:
+        """The other values of its clause."""
+        start, end = self.value.start - len(self.before), self.value.end + len(self.after)
+        return [value for value in self.statement.values if start <= value.start < end and value is not self.value]
+
+    @cached_property
+    def beside(self) -> frozenset[str]:
+        """The few words on either side of it, up to the next value, and its column's header."""
+        text, value = self.statement.text, self.value
+        amounts = [other for other in self.others if not isinstance(other, Code)]
+        start = max((o.end for o in amounts if o.end <= value.start), default=value.start - len(self.before))
+        end = min((o.start for o in amounts if o.start >= value.end), default=value.end + len(self.after))
+        column = self.statement.column_at(value.start)
+        return frozenset((*stems(text[start : value.start])[-3:], *stems(text[value.end : end])[:3], *stems(column)))
+
+    @property
+    def is_in_series(self) -> bool:
+        """Whether it is one of "$9 and $29", where the words around belong to both."""
+        text, value = self.statement.text, self.value
+        alike = [other for other in self.statement.values if type(other) is type(value) and other is not value]
+        gaps = (text[min(other.end, value.end) : max(other.start, value.start)] for other in alike)
+        return "respectively" in text or any(re.fullmatch(r" ?(?:,|,? ?and|or|to|-|–|/|vs\.?) ?", gap) for gap in gaps)
+
+    @property
+    def is_reference(self) -> bool:
+        """Whether a number points into the answer or its sources, and says nothing of the world: "Option 2", "[1]"."""
+        text, value = self.statement.text, self.value
+        if not isinstance(value, Number) or value.measures:
+            return False
+        before, after = text[max(value.start - 40, 0) : value.start].lower(), text[value.end : value.end + 20]
+        if re.match(r"[ -](?:word|sentence|bullet)", after) and re.search("summar|overview|answer|here", text, re.I):
+            return True
+        is_label = re.fullmatch(r" *(?:[a-z]+ ){1,2}", before) and re.match(" *:", after)
+        is_marker = re.search(r"(?:^|[ (])$", before) and after.startswith(") ") and before.count("(") == before.endswith("(")
+        return value.amount <= 20 and bool(_REFERENCE.search(before) or is_label or is_marker)

@@ -31,6 +31,7 @@ _IDIOMS |= {"twice": 2, "double": 2, "both": 2, "couple": 2, "pair": 2, "fortnig
 _HAN_DIGITS = {char: digit for digit, char in enumerate("零一二三四五六七八九")} | {"〇": 0, "两": 2}
 _HAN_POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
 _HAN = re.compile("[〇零一二两三四五六七八九十百千][〇零一二两三四五六七八九十百千万萬亿億]{0,20}(?=[个個件元円人天名张張次台本歳岁年席枚位条间])")
+_HYPHEN = re.compile(r"-(?!(?<=ty-)(?:one|two|th[ri]|fou|fi[vfr]|six|se[vc]|eigh|nin))")  # of "three-day"
 _JOINT = re.compile(r",? ?(?:and )?")
 
 
@@ -130,8 +131,9 @@ def _is_no_unit(unit: re.Match[str], number: Number) -> bool:
 
 def _in_words(text: str, language: str) -> Iterator[Number]:
     numbers = []
-    if text_to_num.alpha2digit(text, language, 0) != text:
-        tokens = list(_TOKEN.finditer(_without_suffixes(text) if language == "en" else text))
+    spaced = _HYPHEN.sub(" ", text) if language == "en" else text
+    if text_to_num.alpha2digit(spaced, language, 0) != spaced:
+        tokens = list(_TOKEN.finditer(spaced))
         for found in text_to_num.find_numbers([_Token(token[0]) for token in tokens], language, 0):
             start, end = tokens[found.start].start(), tokens[found.end - 1].end()
             vague = found.is_ordinal or found.value <= 1
@@ -148,16 +150,11 @@ def _in_words(text: str, language: str) -> Iterator[Number]:
         if number.start >= reach:
             if text.startswith(" dozen", number.end):
                 number.readings, number.end = (number.amount * 12,), number.end + 6
-            elif text.startswith(" and a half", number.end):
-                number.readings, number.end, number.step = (number.amount + 0.5,), number.end + 11, 0.1
+            elif half := re.match(" and (?:a )?half", text[number.end : number.end + 11]):
+                number.readings, number.end, number.step = (number.amount + 0.5,), number.end + half.end(), 0.1
             _add_surroundings(number, text)
             reach = number.end
             yield number
-
-
-def _without_suffixes(text: str) -> str:
-    """ "three-day" as two words; "twenty-one" stays one."""
-    return re.sub(r"(?<!ty)-", " ", text)
 
 
 def _han_amount(numeral: str) -> float:

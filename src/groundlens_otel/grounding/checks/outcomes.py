@@ -8,7 +8,7 @@ from ..types import Passage
 from .evidence import Document, Evidence
 from .faults import Fault, fault
 from .mentions import Statement
-from .polarity import NEGATION
+from .negation import NEGATION
 from .records import Unit
 from .words import key_words, stems, vocabulary
 

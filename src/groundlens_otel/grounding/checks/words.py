@@ -38,7 +38,7 @@ STOP_WORDS = vocabulary(
 )
 # The languages whose number words are read, each with common words that the others do not use.
 _LANGUAGES = {
-    "en": "the is are and of you your with it that for has have at on there this to by from",
+    "en": "the is are and of you your with it that for has have at on there this to by from was were it's i what how",
     "de": "der das ist und nicht ein eine mit für sind sie ihr ihre wird von im auf den noch beträgt kostet",
     "fr": "le les est et une pour vous votre sont des du avec dans au pas sur il reste coûte",
     "es": "el los las es y por para su está son hay del con quedan cuesta tiene",
@@ -74,7 +74,7 @@ def language_of(text: str) -> str:
     counts = Counter(text[:4000].lower().split())
     hits = {language: sum(counts[word] for word in words) for language, words in _MARKERS.items()}
     best = max(hits, key=hits.__getitem__)
-    return best if hits[best] else ""
+    return best if hits[best] > counts.total() / 25 else ""
 
 
 @lru_cache(maxsize=1 << 15)

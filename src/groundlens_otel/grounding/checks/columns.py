@@ -1,0 +1,109 @@
+"""Sums, means and counts over the lists and records of the evidence."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+from .evidence import Document, is_label
+from .formulas import in_unit_of
+from .identity import Identities, key_terms
+from .matching import clash
+from .mentions import Mention, terms
+from .records import Record, Unit
+from .values import Number
+from .words import stems
+
+_MOST_TABLES = 300  # the largest are kept
+_MOST_COLUMNS = 50
+_MOST_NAMED_ROWS = 500
+
+
+@dataclass
+class _Table:
+    """A list, or a record, with its units by key."""
+
+    document: Document
+    group: Record
+
+    @cached_property
+    def columns(self) -> dict[str, list[Unit]]:
+        columns = defaultdict(list)
+        for unit in self.document.units[self.group.first : self.group.last]:
+            columns[unit.key if self.group.is_list else unit.name].append(unit)
+        return columns
+
+    @cached_property
+    def numbers(self) -> list[list[tuple[Unit, Number]]]:
+        """The columns that hold amounts."""
+        found = []
+        for units in list(self.columns.values())[:_MOST_COLUMNS]:
+            pairs = ((unit, next(iter(self.document.values(unit)), None)) for unit in units if " " not in unit.value[5:-4])
+            if column := [(u, v) for u, v in pairs if isinstance(v, Number) and not (v.part or v.spelled or is_label(u))]:
+                found.append(column)
+        return found
+
+    @cached_property
+    def tallies(self) -> list[tuple[frozenset[str], int]]:
+        """How many rows have each value of a column, by the words that a claim would use for it."""
+        found = []
+        for key, units in list(self.columns.items())[:_MOST_COLUMNS]:
+            tally = Counter(unit.value for unit in units if unit.is_field)
+            for value, count in tally.items() if len(tally) <= _MOST_COLUMNS else ():
+                found.append((key_terms(key) if value.lower() in ("true", "false") else terms(value), count))
+        return found
+
+    @property
+    def has_rows(self) -> bool:
+        return self.group.is_list or any(len(units) == self.group.size for units in self.columns.values())
+
+
+class Tables:
+    def __init__(self, documents: Sequence[Document], identities: Identities) -> None:
+        self._documents = documents
+        self._identities = identities
+
+    @cached_property
+    def _tables(self) -> list[_Table]:
+        tables = [_Table(d, group) for d in self._documents for group in d.groups if len(group.lineage()) <= 5]
+        return sorted(tables, key=lambda table: table.group.first - table.group.last)[:_MOST_TABLES]
+
+    def totals(self, mention: Mention[Number], cues: frozenset[str]) -> Iterator[float]:
+        """The sum or mean of a column or of the rows that a claim names, price times quantity, or a record's sum."""
+        stated, around = mention.value, frozenset().union(*mention.scopes)
+        for table in self._tables:
+            usable = [column for column in table.numbers if not clash(stated, column[0][1])]
+            columns = [[in_unit_of(stated, number) * (number.sign or 1) for _, number in column] for column in usable]
+            for column, amounts in zip(usable, columns, strict=True):
+                rows = zip(column, amounts, strict=True) if len(column) <= _MOST_NAMED_ROWS else ()
+                named = [a for (unit, _), a in rows if self._identities.own(table.document, unit.record) & around]
+                for some in (some for some in (amounts, named) if len(some) > 1):
+                    yield from (sum(some), sum(some) / len(some)) if "share" in cues else (sum(some),)
+            if table.group.is_list and len(columns) <= 6:
+                pairs = (pair for pair in combinations(columns, 2) if len(pair[0]) == len(pair[1]))
+                yield from (sum(a * b for a, b in zip(*pair, strict=True)) for pair in pairs)
+            elif "sum" in cues and len(columns) > 1 and len(self._tables) < 6:
+                yield sum(map(sum, columns))
+
+    def counts(self, mention: Mention[Number], *, named_only: bool) -> Iterator[float]:
+        """The length of a list, or how many of its rows have a word of the claim."""
+        counted = frozenset(stems(f"{mention.text} {mention.after}")[1:5]) | mention.beside
+        lists = [table for table in self._tables if table.has_rows]
+        named = [table for table in lists if key_terms(table.group.name) & counted]
+        for table in named or ([] if named_only else lists):
+            tallies = [count for words, count in table.tallies if words & mention.scopes[0]]
+            if named or len(lists) <= 3 or not table.group.name:
+                yield table.group.size
+            yield from tallies
+        if not (named or named_only):
+            yield from mention.statement.enumerations()
+            for document in self._documents:
+                units = (document.units[at] for word in counted for at in document.index.get(word, ())[:3])
+                yield from (unit.value.count(",") + more for unit in units if "," in unit.value for more in (1, 2))
+
+    @cached_property
+    def list_sizes(self) -> list[float]:
+        """The lengths of short named lists, such as the passengers by whom a price is multiplied."""
+        groups = (table.group for table in self._tables)
+        return sorted({group.size for group in groups if group.is_list and group.name and 1 < group.size < 10})
