@@ -53,7 +53,7 @@ def check(
             tally.add(spans)
     else:
         with reading.progress("Reading", total_bytes(sources)) as advance, reading.without_cycle_collection():
-            for batch in read_batches(sources, advance):
+            for batch in read_batches(sources, advance, only=Tally.READS):
                 tally.add(batch.spans)
 
     failures = list(_failures(tally, max_flagged, max_denied, hint=not score))

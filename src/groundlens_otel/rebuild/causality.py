@@ -24,17 +24,23 @@ class Earlier(NamedTuple):
 
 
 class _Run:
-    """The nodes of one run of a graph, by superstep."""
+    """The nodes of one run of a graph, by name and superstep. An attempt that failed passed nothing on."""
 
     def __init__(self, nodes: list[SpanRecord]) -> None:
         self.step = {node.key: dialects.superstep(node) for node in nodes}
         self.by_name: dict[str, dict[int, list[SpanRecord]]] = defaultdict(dict)
         names: dict[int, set[str]] = defaultdict(set)
-        for node in nodes:
+        for node in sorted(nodes, key=lambda node: node.status == "error"):
             if (step := self.step[node.key]) is not None:
-                self.by_name[name := dialects.node_name(node)].setdefault(step, []).append(node)
-                names[step].add(name)
+                names[step].add(name := dialects.node_name(node))
+                copies = self.by_name[name].setdefault(step, [])
+                if node.status != "error" or not copies:
+                    copies.append(node)
         self.branches = any(len(together) > 1 for together in names.values())
+
+    def is_one_of_many(self, node: SpanRecord) -> bool:
+        """Whether Send ran the node several times in its superstep."""
+        return len(self.by_name[dialects.node_name(node)].get(self.step[node.key] or 0, ())) > 1
 
 
 class Causality:
@@ -52,21 +58,20 @@ class Causality:
         }
 
     def past(self, span: SpanRecord) -> list[Earlier]:
-        """The model, tool and retriever calls that could have fed this span, oldest first."""
-        found = islice(self._preceding(span), _MOST_SPANS)
-        calls = [item for item in found if self._tree.roles[item.span.key] in CALLS and _ended_by(item.span, span)]
-        return sorted(calls, key=lambda item: (item.span.end_ns // 1000, in_time_order(item.span)))
+        """The model, tool and retriever calls that could have fed this span, causes before effects."""
+        found = reversed(list(islice(self._preceding(span), _MOST_SPANS)))
+        return [item for item in found if self._tree.roles[item.span.key] in CALLS and _ended_by(item.span, span)]
 
     def triggers(self, node: SpanRecord) -> list[SpanRecord]:
         """The nodes whose output started this one. Only our own spans say."""
         if node.key not in self._triggers:
             run = self._run(node)
-            step = run.step.get(node.key)
             self._triggers[node.key] = found = []
-            for name in dict.fromkeys(node.strings(attributes.AFTER) if step is not None else ()):
-                steps = run.by_name.get(name, {})
-                if (latest := max((other for other in steps if other < (step or 0)), default=None)) is not None:
-                    found += steps[latest]
+            if (step := run.step.get(node.key)) is not None:
+                for name in dict.fromkeys(node.strings(attributes.AFTER)):
+                    steps = run.by_name.get(name, {})
+                    if earlier := [other for other in steps if other < step]:
+                        found += steps[max(earlier)]
         return self._triggers[node.key]
 
     def _preceding(self, span: SpanRecord) -> Iterator[Earlier]:
@@ -74,37 +79,59 @@ class Causality:
         level: SpanRecord | None = span
         while level:
             for sibling, certain in self._siblings_before(level):
-                yield from (Earlier(inner, certain) for inner in self._tree.subtree(sibling))
+                inner = sorted(islice(self._results_of(sibling), _MOST_SPANS), key=_in_order_of_ending, reverse=True)
+                yield from (Earlier(each, certain) for each in inner)
             if level := self._tree.parent(level):
                 yield Earlier(level, False)
+
+    def _results_of(self, top: SpanRecord) -> Iterator[SpanRecord]:
+        """A subtree, but for the inside of a retriever: what an inner one found and it dropped, no model sees."""
+        stack = [top]
+        while stack:
+            yield (span := stack.pop())
+            if self._tree.roles[span.key] != "retrieval":
+                stack += self._tree.children(span)
 
     def _siblings_before(self, span: SpanRecord) -> Iterator[Earlier]:
         tree = self._tree
         parent = tree.parent(span)
         if parent and "RunnableParallel" in parent.name:
             return
-        is_node = tree.roles[span.key] == "node"
-        in_graph = is_node and not (parent and tree.roles[parent.key] == "node")  # else a @task, or no node at all
+        in_graph = tree.roles[span.key] == "node" and not (parent and tree.roles[parent.key] == "node")
         if in_graph and attributes.NODE in span.attributes:
-            yield from (Earlier(node, True) for node in self._upstream(span))
+            yield from reversed(self._upstream(span))
             return
-        siblings, run = tree.siblings(span), self._run(span)
+        run, position = self._run(span), self._positions[span.key]
         step = run.step[span.key] if in_graph else None
-        # Within a node, code runs in order. Elsewhere only supersteps with a single node rule out a parallel branch.
-        certain = (step is not None and not run.branches) if in_graph else tree.node_above(span) is not None
-        position = self._positions[span.key]
-        for sibling in reversed(siblings[max(position - _MOST_SPANS, 0) : position]):
+        for sibling in reversed(tree.siblings(span)[max(position - _MOST_SPANS, 0) : position]):
             if _ended_by(sibling, span) and (step is None or run.step.get(sibling.key) != step):
+                certain = (step is not None and not run.branches) if in_graph else self._in_sequence(sibling, span)
                 yield Earlier(sibling, certain)
 
-    def _upstream(self, node: SpanRecord) -> Iterator[SpanRecord]:
-        queue, seen = [node], set()
-        for current in queue:
-            for trigger in self.triggers(current):
-                if trigger.key not in seen:
-                    seen.add(trigger.key)
-                    queue.append(trigger)
-                    yield trigger
+    def _in_sequence(self, earlier: SpanRecord, later: SpanRecord) -> bool:
+        """A node's own code runs in order. Its @tasks need not, nor the tools that a model asked for together."""
+        roles = {self._tree.roles[earlier.key], self._tree.roles[later.key]}
+        together = roles == {"tool"} and attributes.TOOL_CALL_ID in later.attributes
+        return self._tree.node_above(later) is not None and self._tree.roles[earlier.key] != "node" and not together
+
+    def _upstream(self, node: SpanRecord) -> list[Earlier]:
+        """The nodes that led to this one, in the order in which a live run gathers their results."""
+        run = self._run(node)
+        found: list[Earlier] = []
+        seen: set[SpanKey] = set()
+        stack = [(Earlier(node, True), False)]
+        while stack:
+            item, expanded = stack.pop()
+            if expanded:
+                found.append(item)
+            elif item.span.key not in seen and len(seen) < _MOST_SPANS:
+                seen.add(item.span.key)
+                stack.append((item, True))
+                # Spans name a trigger only by its node, so they do not say which copy sent which.
+                copy = run.is_one_of_many(item.span)
+                for trigger in reversed(self.triggers(item.span)[:_MOST_SPANS]):
+                    stack.append((Earlier(trigger, item.certain and not (copy and run.is_one_of_many(trigger))), False))
+        return found[:-1]
 
     def _run(self, span: SpanRecord) -> _Run:
         if (key := (span.trace_id, span.parent_id)) not in self._runs:
@@ -114,3 +141,7 @@ class Causality:
 
 def _ended_by(earlier: SpanRecord, later: SpanRecord) -> bool:
     return earlier is not later and earlier.end_ns // 1000 <= later.start_ns // 1000
+
+
+def _in_order_of_ending(span: SpanRecord) -> tuple[int, tuple[int, str]]:
+    return span.end_ns // 1000, in_time_order(span)

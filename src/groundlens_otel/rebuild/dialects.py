@@ -7,7 +7,9 @@ from .spans import SpanRecord, as_mapping, as_text
 
 Role = Literal["graph", "node", "model", "tool", "retrieval", "other"]
 
-_OPERATIONS: dict[str, Role] = {
+# The peers' own kinds come first, being the more exact.
+ROLE_ATTRIBUTES = ("openinference.span.kind", "langsmith.span.kind", "traceloop.span.kind", attributes.OPERATION, "llm.request.type")
+_ROLES: dict[str, Role] = {
     attributes.CHAT: "model",
     attributes.TEXT_COMPLETION: "model",
     "generate_content": "model",
@@ -17,24 +19,32 @@ _OPERATIONS: dict[str, Role] = {
     "vector_db_retrieve": "retrieval",
     attributes.INVOKE_WORKFLOW: "graph",
     attributes.INVOKE_AGENT: "graph",
+    "llm": "model",
+    "tool": "tool",
+    "retriever": "retrieval",
 }
-_KINDS: dict[str, Role] = {"llm": "model", "tool": "tool", "retriever": "retrieval"}
 _METADATA_PREFIXES = ("langsmith.metadata.", "traceloop.association.properties.")
 
 
 def role(span: SpanRecord) -> Role:
-    # These kinds come first: LangSmith gives a retriever the operation `embeddings`.
-    kind = span.text("openinference.span.kind", "langsmith.span.kind", "traceloop.span.kind").lower()
-    operation = span.text(attributes.OPERATION, "llm.request.type")
     if _openlit_node(span):
         return "node"
-    if found := _KINDS.get(kind) or _OPERATIONS.get(operation):
+    if found := stated_role(span):
         return found
     if attributes.NODE in span.attributes:
         return "node"
     # Peers copy a node's metadata to every runnable inside it. The node itself is the one that has its name.
     node = node_name(span)
     return "node" if node and node == (span.text("gen_ai.task.name", "traceloop.entity.name") or span.name) else "other"
+
+
+def stated_role(span: SpanRecord) -> Role | None:
+    """The role that one of ROLE_ATTRIBUTES gives."""
+    values = span.attributes
+    for name in ROLE_ATTRIBUTES:
+        if name in values and (found := _ROLES.get(str(values[name]).lower())):
+            return found
+    return None
 
 
 def node_name(span: SpanRecord) -> str:

@@ -8,7 +8,7 @@ from ..terminal import printable
 from .formats import jaeger, otlp_json, saved, sdk
 from .framing import Readable, Unreadable, records
 from .limits import TOO_DEEP, NotSpansError, SpanFileError
-from .spans import SpanRecord, as_text
+from .spans import SpanRecord, Wanted, as_text
 
 logger = logging.getLogger("groundlens_otel")
 
@@ -23,21 +23,21 @@ class Batch(NamedTuple):
     format: Literal["export", "console", "saved"] = "export"
 
 
-def read_stream(stream: Readable, name: str) -> Iterator[Batch]:
+def read_stream(stream: Readable, name: str, only: Wanted = None) -> Iterator[Batch]:
     try:
-        yield from _batches(stream, name)
+        yield from _batches(stream, name, only)
     except SpanFileError as error:
         raise type(error)(f"{name}: {error}") from None
 
 
-def _batches(stream: Readable, name: str) -> Iterator[Batch]:
+def _batches(stream: Readable, name: str, only: Wanted) -> Iterator[Batch]:
     formats: set[str] = set()
     cut = first_stray = ""
     strays = 0
     for place, record in records(stream):
         if isinstance(record, Unreadable) and record.cut:
             cut = cut or f"{place}: {record.cause}"
-        elif isinstance(record, Unreadable) or (batches := _read_record(record, place, bool(formats))) is None:
+        elif isinstance(record, Unreadable) or (batches := _read_record(record, place, bool(formats), only)) is None:
             strays += 1
             first_stray = first_stray or f"{place}: {_cause(record)}"
         else:
@@ -63,14 +63,14 @@ def _cause(record: Any) -> str:
     return f"JSON that is not OTLP, Jaeger, Tempo, console or AgentTrace output{keys}"
 
 
-def _read_record(record: Any, place: str, among_spans: bool) -> list[Batch] | None:
+def _read_record(record: Any, place: str, among_spans: bool, only: Wanted) -> list[Batch] | None:
     """None if the record is in no format that holds spans."""
     try:
         if isinstance(record, bytes):
             from .formats.otlp_proto import from_bytes  # protobuf takes longer to import than a small file to read
 
             return [Batch(from_bytes(record))]
-        return _read_json(record)
+        return _read_json(record, only)
     except SpanFileError as error:
         raise (SpanFileError if among_spans else type(error))(f"{place}: {error}") from None
     except RecursionError:
@@ -81,13 +81,13 @@ def _read_record(record: Any, place: str, among_spans: bool) -> list[Batch] | No
         raise SpanFileError(f"{place}: a span has a value of the wrong type ({str(error)[:100]})") from None
 
 
-def _read_json(value: Any) -> list[Batch] | None:
+def _read_json(value: Any, only: Wanted = None) -> list[Batch] | None:
     if isinstance(value, list):
         return _read_each(value)
     if not isinstance(value, dict):
         return None
     if "resourceSpans" in value or "batches" in value:
-        return _export(otlp_json.from_resource_spans(value.get("resourceSpans") or value.get("batches")))
+        return _export(otlp_json.from_resource_spans(value.get("resourceSpans") or value.get("batches"), only))
     if "resource_spans" in value:
         return _read_json(otlp_json.camel_cased(value))
     if isinstance(value.get("context"), dict) and "span_id" in value["context"] and "start_time" in value:

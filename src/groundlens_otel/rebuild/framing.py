@@ -1,13 +1,13 @@
 """Splits a stream of bytes into records, whatever its compression and framing, without holding all of it."""
 
 import codecs
-import gzip
 import io
 import json
 import re
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import zstandard
@@ -15,6 +15,7 @@ import zstandard
 from .limits import LARGEST_DECOMPRESSED, LARGEST_RECORD, TOO_DEEP, TOO_LARGE, NotSpansError, SpanFileError
 
 _CHUNK = 2**20
+_COMPRESSED_CHUNK = 2**11  # zstd can make 64 MiB of this much
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _MOST_LAYERS = 3
 _decode = json.JSONDecoder().raw_decode
@@ -181,24 +182,35 @@ class _Rejoined:
 
 
 class _Inflated:
-    """Decompresses up to the limit. Data that a live writer has not finished ends early, and sets `cut`."""
+    """Decompresses up to the limit. `cut` says that the data ended within a frame, as a live writer's does."""
 
-    def __init__(self, stream: Any, head: bytes) -> None:
-        if head.startswith(_GZIP):
-            self._read: Callable[[int], bytes] = gzip.GzipFile(fileobj=stream).read1
-        else:
-            self._read = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True).read
+    def __init__(self, stream: Readable, head: bytes) -> None:
+        self._stream = stream
+        gzip = partial(zlib.decompressobj, 16 + zlib.MAX_WBITS)
+        self._new_frame: Callable[[], Any] = (
+            gzip if head.startswith(_GZIP) else zstandard.ZstdDecompressor().decompressobj
+        )
+        self._frame = self._new_frame()
+        self._unused = b""
+        self._output = io.BytesIO()
         self._size = 0
         self.cut = False
 
     def read(self, size: int, /) -> bytes:
+        while not (data := self._output.read(size)):
+            if not (compressed := self._unused or self._stream.read(_COMPRESSED_CHUNK)):
+                break
+            self._output = io.BytesIO(self._inflate(compressed))
+        return data
+
+    def _inflate(self, compressed: bytes) -> bytes:
         try:
-            data = self._read(size)
-        except EOFError:
-            self.cut = True
-            return b""
-        except (gzip.BadGzipFile, zlib.error, zstandard.ZstdError) as error:
+            data: bytes = self._frame.decompress(compressed)
+        except (zlib.error, zstandard.ZstdError) as error:
             raise SpanFileError(f"damaged compressed data ({error})") from None
+        self.cut, self._unused = not self._frame.eof, self._frame.unused_data
+        if self._frame.eof:
+            self._frame = self._new_frame()
         self._size += len(data)
         if self._size > LARGEST_DECOMPRESSED:
             raise SpanFileError(f"larger than the limit of {LARGEST_DECOMPRESSED >> 30} GiB when decompressed")

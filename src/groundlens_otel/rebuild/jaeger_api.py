@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from http.client import HTTPException
+from http.client import HTTPException, HTTPResponse
 from urllib.error import HTTPError
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 from urllib.request import Request, urlopen
@@ -18,6 +18,12 @@ DEFAULT_LIMIT = 1000
 
 _TIMEOUT_SECONDS = 60
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_FILTERS = {
+    "operation": "query.operationName",
+    "tags": "query.attributes",
+    "minDuration": "query.durationMin",
+    "maxDuration": "query.durationMax",
+}
 
 
 @contextmanager
@@ -27,29 +33,35 @@ def fetch(url: str) -> Iterator[tuple[Readable, str]]:
     credentials, _, host = parts.netloc.rpartition("@")
     name = parts._replace(netloc=host).geturl()
     try:
-        *preferred, last = _endpoints(parts.path, parts.query)
+        requests = [Request(f"{parts.scheme}://{host}{path}") for path in _endpoints(parts.path, parts.query)]
     except ValueError as error:
         raise SpanFileError(f"{name}: {error}") from None
+    for request in requests:
+        request.add_header("Accept", "application/json")
+        if credentials:
+            token = base64.b64encode(unquote(credentials).encode()).decode()
+            request.add_unredirected_header("Authorization", f"Basic {token}")
     try:
-        for endpoint in (*preferred, last):
-            request = Request(f"{parts.scheme}://{host}{endpoint}", headers={"Accept": "application/json"})
-            if credentials:
-                token = base64.b64encode(unquote(credentials).encode()).decode()
-                request.add_unredirected_header("Authorization", f"Basic {token}")
-            try:
-                response = urlopen(request, timeout=_TIMEOUT_SECONDS)
-                break
-            except HTTPError as error:
-                error.close()
-                if error.code != 404 or endpoint == last:
-                    raise
-        with response:
+        with _first_answer(requests) as response:
             yield response, name
-    except HTTPError as error:
-        cause = "no such trace was found" if error.code == 404 else error.reason
-        raise OSError(f"{name}: {cause} (HTTP {error.code})") from None
-    except (OSError, HTTPException) as error:
+    except (OSError, HTTPException, UnicodeError) as error:
         raise OSError(f"{name}: cannot be fetched: {getattr(error, 'reason', error)}") from None
+
+
+def _first_answer(requests: list[Request]) -> HTTPResponse:
+    cause = "no such trace was found (HTTP 404)"
+    for request in requests:
+        try:
+            response: HTTPResponse = urlopen(request, timeout=_TIMEOUT_SECONDS)
+        except HTTPError as error:
+            with error:
+                if error.code != 404:
+                    cause = f"HTTP {error.code} {error.reason} {error.read(200).decode(errors='replace')}".strip()
+            if error.code not in (400, 404):  # how one Jaeger or another refuses an API that it lacks
+                break
+        else:
+            return response
+    raise OSError(cause)
 
 
 def with_query(url: str, **options: object) -> str:
@@ -59,8 +71,13 @@ def with_query(url: str, **options: object) -> str:
     return parts._replace(query=urlencode({**dict(parse_qsl(parts.query)), **given})).geturl() if given else url
 
 
+def search_limit(url: str) -> str | None:
+    options = dict(parse_qsl(urlsplit(url).query))
+    return options.get("limit", str(DEFAULT_LIMIT)) if "service" in options else None
+
+
 def _endpoints(path: str, query: str) -> list[str]:
-    """Where to ask: the supported v3 API first, then the UI's own, which is all that an old Jaeger has."""
+    """Where to ask: the supported v3 API first, then the UI's own, which only an older Jaeger has."""
     if "/api/" in path:
         return [f"{path}?{query}" if query else path]
     options = dict(parse_qsl(query))
@@ -86,18 +103,11 @@ def _endpoints(path: str, query: str) -> list[str]:
         **{theirs: options[ours] for ours, theirs in _FILTERS.items() if options.get(ours) not in (None, "all")},
     }
     times = {"start": int(start.timestamp() * 1e6), "end": int(end.timestamp() * 1e6)}
-    return [
+    both = [
         f"{base}/api/v3/traces?{urlencode(search)}",
         f"{base}/api/traces?{urlencode({**options, **times, 'limit': limit})}",
     ]
-
-
-_FILTERS = {
-    "operation": "query.operationName",
-    "tags": "query.attributes",
-    "minDuration": "query.durationMin",
-    "maxDuration": "query.durationMax",
-}
+    return both[::-1] if "tags" in options else both  # some releases of the v3 API ignore tags
 
 
 def _moment(text: str, now: datetime) -> datetime:

@@ -42,6 +42,10 @@ class Exchange:
     def output_text(self) -> str:
         return self.reply.message.text if self.reply else ""
 
+    @property
+    def tool_calls(self) -> tuple[ToolCall, ...]:
+        return self.reply.tool_calls if self.reply else ()
+
 
 def exchange(span: SpanRecord) -> Exchange:
     prompt, prompt_cut = _side(span, attributes.INPUT_MESSAGES, "gen_ai.prompt", "input", "user")
@@ -49,11 +53,19 @@ def exchange(span: SpanRecord) -> Exchange:
     system = content_text(parsed(span.attributes.get("gen_ai.system_instructions")))
     if system and not any(turn.message.role == "system" for turn in prompt):
         prompt.insert(0, Turn(Message("system", system)))
-    return Exchange(tuple(prompt), replies[0] if replies else None, prompt_cut or reply_cut or was_truncated(span))
+    cut = prompt_cut or reply_cut or was_truncated(span, *(turn.message.text for turn in (*prompt, *replies)))
+    return Exchange(tuple(prompt), replies[0] if replies else None, cut)
 
 
-def was_truncated(span: SpanRecord) -> bool:
-    return span.attributes.get(attributes.TRUNCATED) in (True, "true")
+def was_truncated(span: SpanRecord, *texts: str) -> bool:
+    if (
+        "gen_ai.application_name" in span.attributes
+    ):  # OpenLIT leaves only three dots, after a round number of characters
+        return any(
+            text.endswith("...") and len(text) > 3 and ((n := len(text) - 3) % 50 == 0 or n % 128 == 0)
+            for text in texts
+        )
+    return span.flag(attributes.TRUNCATED)
 
 
 def content_text(content: Any) -> str:
@@ -115,7 +127,7 @@ def _turns(item: Mapping[str, Any], default_role: str) -> Iterator[Turn]:
     if "parts" not in fields:
         text = content_text(fields.get("content", fields.get("text")))
         calls = tuple(_tool_call(as_mapping(call)) for call in as_list(fields.get("tool_calls")))
-        yield Turn(Message(role, text, name, fields.get("status") == "error"), calls)
+        yield _turn(role, text, name, fields.get("status") == "error", calls)
         return
     parts = [part for part in as_list(fields["parts"]) if isinstance(part, dict)]
     results = [part for part in parts if part.get("type") == "tool_call_response"]
@@ -126,13 +138,17 @@ def _turns(item: Mapping[str, Any], default_role: str) -> Iterator[Turn]:
     text = content_text(parts)
     calls = tuple(_tool_call(part) for part in parts if part.get("type") == "tool_call")
     if text or calls or not results:
-        yield Turn(Message(role, text, name), calls)
+        yield _turn(role, text, name, False, calls)
+
+
+def _turn(role: str, text: str, name: str, failed: bool, calls: tuple[ToolCall, ...]) -> Turn:
+    return Turn(Message(role, text, name, failed, tuple(call.id for call in calls)), calls)
 
 
 def result_text(result: Any) -> str:
     """A tool's result, which may be content blocks or data of its own."""
-    blocks = isinstance(result, list) and all(isinstance(item, dict) and "type" in item for item in result)
-    return (blocks and content_text(result)) or as_text(result)
+    blocks = result if isinstance(result, list) and all(isinstance(item, dict) for item in result) else []
+    return "\n".join(filter(None, (content_text([block]) for block in blocks))) or as_text(result)
 
 
 def _tool_call(call: Mapping[str, Any]) -> ToolCall:

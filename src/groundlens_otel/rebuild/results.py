@@ -41,7 +41,7 @@ def passage(span: SpanRecord) -> Passage | None:
     """The evidence that a tool or retrieval span holds. None if the export lacks it."""
     if dialects.role(span) == "retrieval":
         texts = documents(span)
-        return None if texts is None else Passage("\n\n".join(texts), "retrieval", dialects.call_name(span))
+        return None if texts is None else Passage("\n\n".join(texts) or "[]", "retrieval", dialects.call_name(span))
     text = _tool_result(span)
     return None if text is None else Passage(text, "tool", dialects.call_name(span), span.status == "error")
 

@@ -23,6 +23,7 @@ Updates = dict[SpanKey, dict[str, Any]]
 
 EVIDENCE_GAP = "The export lacks the text of an earlier tool result or retrieval, so only the rest was checked."
 
+_MOST_TAINTS = 32
 _QUOTE = 60  # characters of a result that must be in a prompt to show that the model was given it
 
 
@@ -65,7 +66,7 @@ class Recorded:
         self._exchange = cache(lambda key: exchange(tree.by_key[key]))
         self._passage = cache(lambda key: passage(tree.by_key[key]))
         self._scores = {span.key: score_of(span) for span in tree.spans if is_step(span)}
-        self._new: list[SpanRecord] = []
+        self._tried = self.unscored()
         self._gaps: set[SpanKey] = set()
         self._updates: Updates = {}
 
@@ -98,7 +99,6 @@ class Recorded:
             values[attributes.UNSCORED_REASON] = None
         self._updates[span.key] = values
         self._scores[span.key] = score
-        self._new.append(span)
 
     def set_unscored(self, span: SpanRecord, reason: str) -> None:
         """A reason that the application gave is kept: it says why there was no score in the first place."""
@@ -108,13 +108,11 @@ class Recorded:
     def updates(self) -> Updates:
         """Call it last: taint and roll-ups follow from the scores that were set."""
         if any(score.flagged for score in self._scores.values()):
-            for span in self._new:
-                if sources := [
-                    source.span_id for source, _ in self._causality.past(span) if self._taints(source, span)
-                ]:
-                    self._updates[span.key][attributes.TAINTED_BY] = sources
-        if self._new:
-            self._roll_up()
+            for span in self._tried:
+                sources = [source.span_id for source, _ in self._causality.past(span) if self._taints(source, span)]
+                if sources and attributes.TAINTED_BY not in span.attributes:
+                    self._updates.setdefault(span.key, {})[attributes.TAINTED_BY] = sources[:_MOST_TAINTS]
+        self._roll_up()
         return self._updates
 
     def _past(self, span: SpanRecord, said: Exchange) -> list[Passage | str]:
@@ -127,11 +125,11 @@ class Recorded:
             elif (found := self._passage(earlier.span.key)) is None:
                 if self._is_gap(earlier, bool(shown)):
                     self._gaps.add(span.key)
-            elif found.text.strip() and (earlier.certain or found.text in shown or _quoted(found.text, prompt)):
-                if was_truncated(earlier.span):
+            elif earlier.certain or found.text in shown or _quoted(found.text, prompt):
+                if was_truncated(earlier.span, found.text):
                     raise UnscorableError("too_large", "the evidence on an earlier span was cut short")
                 past.append(found)
-        return [item for item in past if item]
+        return past
 
     def _is_gap(self, earlier: Earlier, prompt_has_results: bool) -> bool:
         """A call that failed returned nothing, and a tool's result is usually in the prompt as well."""
@@ -144,7 +142,9 @@ class Recorded:
         if score is None or not score.flagged:
             return False
         faults = [(finding.start, finding.end) for finding in score.findings if finding.tool is None]
-        return was_given(self._exchange(span.key).messages, self._exchange(source.key).output_text, faults)
+        tools, said = {finding.tool for finding in score.findings}, self._exchange(source.key)
+        call_ids = [call.id for call in said.tool_calls if call.name in tools and call.id]
+        return was_given(self._exchange(span.key).messages, said.output_text, faults, call_ids)
 
     def _roll_up(self) -> None:
         worst = dict(self._scores)
@@ -164,8 +164,8 @@ def _worse_than_recorded(score: GroundlensScore, span: SpanRecord) -> bool:
 def _quoted(text: str, prompt: str) -> bool:
     """By the start of any long line, since a prompt may hold only some of the documents, or escape their newlines."""
     lines = [line.strip()[:_QUOTE] for line in text.splitlines()]
-    longest = max(map(len, lines))
-    return any(line in prompt for line in lines[:200] if len(line) >= min(longest, _QUOTE // 2))
+    shortest = max(min(max(map(len, lines), default=0), _QUOTE // 2), 8)
+    return any(line in prompt for line in lines[:200] if len(line) >= shortest)
 
 
 def _merged(span: SpanRecord, update: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,13 +12,13 @@ from ..terminal import printable
 from .documents import Batch, read_stream
 from .framing import Readable
 from .limits import NotSpansError
-from .spans import SpanRecord
+from .spans import SpanRecord, Wanted
 from .trace import AgentTrace
 
 logger = logging.getLogger("groundlens_otel")
 
 Source = str | os.PathLike[str]
-OnRead = Callable[[int], object]
+_Reader = Callable[[Readable, str], Iterator[Batch]]
 
 
 def load_traces(source: Source | Iterable[Source], *more: Source) -> list[AgentTrace]:
@@ -49,20 +49,21 @@ def join_traces(batches: Iterable[Batch]) -> list[list[SpanRecord]]:
     return sorted(joined.values(), key=lambda spans: (min(span.start_ns for span in spans), spans[0].trace_id))
 
 
-def read_batches(sources: Iterable[Source], on_read: OnRead = int) -> Iterator[Batch]:
+def read_batches(sources: Iterable[Source], on_read: Callable[[int], object] = int, only: Wanted = None) -> Iterator[Batch]:
     """Spans as they come, duplicates included. `on_read` is told each number of bytes read."""
+
+    def read(stream: Readable, name: str) -> Iterator[Batch]:
+        return read_stream(_Counted(stream, on_read), name, only)
+
     for source in sources:
         if source == "-":
-            yield from read_stream(_Counted(sys.stdin.buffer, on_read), "standard input")
+            yield from read(sys.stdin.buffer, "standard input")
         elif is_url(source):
-            from .jaeger_api import fetch
-
-            with fetch(str(source)) as (response, name):
-                yield from read_stream(_Counted(response, on_read), name)
+            yield from _read_url(str(source), read)
         elif Path(source).is_dir():
-            yield from _read_folder(Path(source), on_read)
+            yield from _read_folder(Path(source), read)
         else:
-            yield from _read_file(Path(source), on_read)
+            yield from _read_file(Path(source), read)
 
 
 def total_bytes(sources: Iterable[Source]) -> int | None:
@@ -81,20 +82,32 @@ def _completeness(span: SpanRecord) -> tuple[bool, int]:
     return attributes.SCORE in span.attributes, len(span.attributes) + len(span.events)
 
 
-def _read_file(path: Path, on_read: OnRead) -> Iterator[Batch]:
+def _read_url(url: str, read: _Reader) -> Iterator[Batch]:
+    from .jaeger_api import fetch, search_limit
+
+    trace_ids: set[str] = set()
+    with fetch(url) as (response, name):
+        for batch in read(response, name):
+            trace_ids.update(span.trace_id for span in batch.spans)
+            yield batch
+    if str(len(trace_ids)) == search_limit(url):
+        logger.warning("%s: the search reached its limit of %d traces; raise --limit", printable(name), len(trace_ids))
+
+
+def _read_file(path: Path, read: _Reader) -> Iterator[Batch]:
     try:
         with path.open("rb") as file:
-            yield from read_stream(_Counted(file, on_read), str(path))
+            yield from read(file, str(path))
     except OSError as error:
         raise type(error)(f"{path}: {error.strerror or error}") from None
 
 
-def _read_folder(folder: Path, on_read: OnRead) -> Iterator[Batch]:
+def _read_folder(folder: Path, read: _Reader) -> Iterator[Batch]:
     files = _files_in(folder)
     skipped = []
     for path in files:
         try:
-            yield from _read_file(path, on_read)
+            yield from _read_file(path, read)
         except NotSpansError as error:
             skipped.append(error)
     if len(skipped) == len(files):
@@ -115,7 +128,7 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 class _Counted:
-    def __init__(self, stream: Readable, on_read: OnRead) -> None:
+    def __init__(self, stream: Readable, on_read: Callable[[int], object]) -> None:
         self._stream, self._on_read = stream, on_read
 
     def read(self, size: int, /) -> bytes:

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 Status = Literal["unset", "ok", "error"]
 SpanKey = tuple[str, str]  # trace id, span id
+Wanted = frozenset[str] | None  # the only span attributes that a caller needs, so that a reader may skip the rest
 
 
 class Event(NamedTuple):
@@ -26,7 +27,7 @@ class SpanRecord:
     """A finished span. Ids are lower-case hex, and attribute values are JSON types.
 
     Exports differ in how they type a value (Jaeger writes arrays as strings, a Collector may rewrite anything),
-    so read attributes through `text`, `number` and `strings`.
+    so read attributes through `text`, `number`, `flag` and `strings`.
     """
 
     trace_id: str
@@ -69,6 +70,9 @@ class SpanRecord:
                 except (TypeError, ValueError, OverflowError):
                     pass
         return None
+
+    def flag(self, name: str) -> bool:
+        return self.attributes.get(name) in (True, "true")
 
     def strings(self, name: str) -> list[str]:
         return as_strings(self.attributes.get(name))

@@ -66,11 +66,7 @@ def is_step(span: SpanRecord) -> bool:
 
 
 def is_model_call(span: SpanRecord) -> bool:
-    return attributes.RAW_SCORE in span.attributes or dialects.role(span) == "model"
-
-
-def is_flagged(span: SpanRecord) -> bool:
-    return span.attributes.get(attributes.FLAGGED) in (True, "true") or span.text(attributes.TRIAGE) == "flagged"
+    return attributes.RAW_SCORE in span.attributes or dialects.stated_role(span) == "model"
 
 
 def score_of(span: SpanRecord) -> GroundlensScore:
@@ -79,7 +75,7 @@ def score_of(span: SpanRecord) -> GroundlensScore:
     return GroundlensScore(
         value=normalized if raw is None else raw,
         normalized=normalized,
-        flagged=is_flagged(span),
+        flagged=span.flag(attributes.FLAGGED) or span.text(attributes.TRIAGE) == "flagged",
         method=span.text(attributes.METHOD),
         explanation=span.text(attributes.EXPLANATION),
         findings=tuple(_findings(span)),

@@ -12,6 +12,13 @@ _MOST_EXAMPLES = 10
 
 
 class Tally:
+    READS = frozenset((
+        *dialects.ROLE_ATTRIBUTES,
+        *(attributes.SCORE, attributes.RAW_SCORE, attributes.FLAGGED, attributes.TRIAGE, attributes.METHOD),
+        *(attributes.POLICY_OUTCOME, attributes.POLICY_RULE, attributes.POLICY_MODE, attributes.POLICY_APPROVAL),
+        *(attributes.NODE, attributes.TOOL_NAME),
+    ))  # fmt: skip
+
     def __init__(self) -> None:
         self.trace_ids: set[str] = set()
         self.triages: Counter[str] = Counter()

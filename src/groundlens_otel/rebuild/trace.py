@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
 from functools import cached_property
@@ -88,17 +89,17 @@ class AgentTrace:
             f"✓ {self.trusted_steps} trusted  ⚠ {self.review_steps} review  ✗ {self.flagged_steps} flagged",
         ]
         decisions = self.policy_decisions
+        reasons = Counter(span.text(attributes.UNSCORED_REASON) for span in self.spans)
         listed = {
             "Flagged": [_scored(step) for step in self.steps if step.triage == "flagged"],
             "Review": [_scored(step) for step in self.steps if step.triage == "review"],
             "Blocked": [_ruled(decision) for decision in decisions if decision.blocked],
             "Paused for approval": [_ruled(decision) for decision in decisions if decision.waiting],
             "Observed, not blocked": [_ruled(decision) for decision in decisions if decision.only_observed],
-            "Began at": self._spread(),
+            "Allowed": list(dict.fromkeys(decision.tool for decision in decisions if decision.outcome == "allow")),
+            "Unscored": [f"{calls} ({reason})" for reason, calls in reasons.items() if reason not in ("", "no_text")],
         }
         lines += [f"{label}: {', '.join(items)}" for label, items in listed.items() if items]
-        if self.unscored_calls:
-            lines.append(f"Unscored: {self.unscored_calls} model call{'' if self.unscored_calls == 1 else 's'}")
         return "\n".join(map(printable, lines))
 
     def to_dict(self) -> dict[str, Any]:
@@ -112,6 +113,7 @@ class AgentTrace:
             "flagged_steps": self.flagged_steps,
             "unscored_calls": self.unscored_calls,
             "total_duration_ms": self.total_duration_ms,
+            "origin": self.origin.step_index if self.origin else None,
             "steps": [_step_dict(step) for step in self.steps],
             "policy_decisions": [{**_plain(item), "blocked": item.blocked} for item in self.policy_decisions],
             "spans": [saved.to_saved(span) for span in self.spans],
@@ -162,19 +164,6 @@ class AgentTrace:
             tainted_by=tuple(sorted({indexes[source] for source in sources if source in indexes})),
             span_id=span.span_id,
         )
-
-    def _spread(self) -> list[str]:
-        """Each untainted step whose text others were given, with those others."""
-        reached: dict[int, list[str]] = {}
-        for step in self.steps:
-            for source in step.tainted_by:
-                reached.setdefault(source, []).append(step.node_name)
-        sources = (self.steps[index] for index in sorted(reached))
-        return [
-            f"{step.node_name} (passed on to {', '.join(dict.fromkeys(reached[step.step_index]))})"
-            for step in sources
-            if not step.tainted_by
-        ]
 
 
 def _scored(step: AgentStep) -> str:

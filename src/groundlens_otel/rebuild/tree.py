@@ -1,7 +1,7 @@
 """Spans by parent. Nothing here recurses, so depth is no limit, and a cycle of parents is cut."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from . import dialects
 from .spans import SpanKey, SpanRecord, in_time_order
@@ -51,12 +51,6 @@ class SpanTree:
     def with_role(self, *roles: dialects.Role) -> list[SpanRecord]:
         """By start time."""
         return [span for key, span in self.by_key.items() if self.roles[key] in roles]
-
-    def subtree(self, top: SpanRecord) -> Iterator[SpanRecord]:
-        stack = [top]
-        while stack:
-            yield (span := stack.pop())
-            stack.extend(reversed(self.children(span)))
 
     def _descend(self, top: SpanRecord) -> None:
         self.depth[top.key] = 0

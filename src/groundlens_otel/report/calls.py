@@ -79,7 +79,7 @@ class Call:
                     for k, v in call.arguments.items()
                 },
             )
-            for call in (self.said.reply.tool_calls if self.said.reply else ())
+            for call in self.said.tool_calls
         ]
 
     @property

@@ -109,7 +109,7 @@ def _connect(view: TraceView, boxes: list[Box], box_of: dict[SpanKey, Box]) -> N
         triggers = [box_of[other.key] for span in box.spans[:MOST_BOXES] for other in causality.triggers(span)]
         earlier = dict.fromkeys(triggers or (inside[-2] if len(inside) > 1 else ()))
         box.after = [last for other in earlier for last in other.exits or [other] if last in done]
-        if outer in done and outer:
+        if outer and outer in done:
             box.after = box.after or [outer]
             _note_exit(view, box_of, box)
         box.column = max((other.column + 1 for other in box.after), default=0)
@@ -127,7 +127,7 @@ def _note_exit(view: TraceView, box_of: dict[SpanKey, Box], box: Box) -> None:
 
 def _alongside(box: Box, wave: list[Box]) -> bool:
     span, first = box.spans[0], wave[0].spans[0]
-    step = dialects.superstep(span) if box.calls[:1] == [] or box.calls[0].span is not span else None
+    step = None if any(call.span is span for call in box.calls) else dialects.superstep(span)
     if step is not None and span.parent_id == first.parent_id and step == dialects.superstep(first):
         return True
     return any(span.start_ns < other.end_ns for earlier in wave for other in earlier.spans)
@@ -136,7 +136,7 @@ def _alongside(box: Box, wave: list[Box]) -> bool:
 def _describe(view: TraceView, box: Box) -> None:
     last = box.spans[-1]
     states = {call.state for call in box.calls}
-    if attributes.STOPPED in last.attributes and last.text(attributes.STOPPED) == "interrupt":
+    if last.text(attributes.STOPPED) == "interrupt":
         states.add("paused")
     box.state = worst(states | ({"failed"} if last.status == "error" else set()))
     ranked = sorted(box.calls, key=lambda call: (STATES.index(call.state), call.step.score.rank if call.step else ()))
@@ -145,7 +145,7 @@ def _describe(view: TraceView, box: Box) -> None:
         box.caption = f"{box.state} · {ranked[0].step.score.normalized:.2f}"
     else:
         elapsed = duration(max(max(span.end_ns for span in box.spans) - box.spans[0].start_ns, 0) / 1e6)
-        box.caption = elapsed if box.state == "plain" else box.state
+        box.caption = box.state if box.state != "plain" else f"subgraph · {elapsed}" if box.exits else elapsed
 
     if len(box.spans) > 1:
         retried = (last.number(attributes.ATTEMPT) or 1) == len(box.spans)

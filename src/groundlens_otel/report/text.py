@@ -30,6 +30,11 @@ def _trace(view: TraceView) -> Iterator[str]:
     facts = [f"Trace {trace.trace_id}", *view.services[:3], moment(view.start_ns), counted(len(trace.spans), "span")]
     yield "  ".join(filter(None, facts))
     yield from trace.summary().split("\n")
+    if view.state == "flagged" and (origin := view.trouble):
+        reached = ", ".join(dict.fromkeys(call.name for call in origin.reached))
+        yield f"Trouble began at {origin.name}" + (f", and was passed on to {reached}" if reached else "")
+    if view.could_be_scored:
+        yield "Some model calls have content but no score: add --score."
     yield ""
     last_children = {children[-1].key for span in trace.spans if (children := view.tree.children(span))}
     rails: list[str] = []  # what each ancestor below the top leaves in the margin

@@ -61,6 +61,9 @@ class TraceView:
     def state(self) -> str:
         """The verdict on the whole run. An error that the agent recovered from does not fail it."""
         present = {state for state in self.states if state not in ("failed", "observed", "plain")}
+        asked = (decision.outcome == "pending" for decision in self.trace.policy_decisions)
+        if sum(asked) <= sum(decision.approval is not None for decision in self.trace.policy_decisions):
+            present.discard("paused")  # and resumed
         return worst({*present, "unscored", *(["failed"] if self.failure else [])})
 
     @cached_property

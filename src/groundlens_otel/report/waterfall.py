@@ -65,7 +65,7 @@ def _notes(view: TraceView, span: SpanRecord) -> list[str]:
     notes = {
         "orphan": view.tree.is_orphan(span),
         "tainted": attributes.TAINTED_BY in span.attributes,
-        "cached": span.attributes.get(attributes.CACHED) in (True, "true"),
+        "cached": span.flag(attributes.CACHED),
         f"attempt {attempt:.0f}": attempt > 1,
         span.text(attributes.STOPPED): attributes.STOPPED in span.attributes,
     }

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..limits import DEEPEST_VALUE, TOO_DEEP, SpanFileError
-from ..spans import Event, Link, SpanRecord, Status, as_text
+from ..spans import Event, Link, SpanRecord, Status, Wanted, as_text
 from .values import SPAN_DIGITS, TRACE_DIGITS, hex_id, json_value, nanoseconds, parent_id
 
 _STATUSES: dict[object, Status] = {1: "ok", "STATUS_CODE_OK": "ok", 2: "error", "STATUS_CODE_ERROR": "error"}
 
 
-def from_resource_spans(groups: list[dict[str, Any]] | None) -> Iterator[SpanRecord]:
+def from_resource_spans(groups: list[dict[str, Any]] | None, only: Wanted = None) -> Iterator[SpanRecord]:
     for group in groups or ():
         service = ""
         for pair in (group.get("resource") or {}).get("attributes") or ():
@@ -18,7 +18,7 @@ def from_resource_spans(groups: list[dict[str, Any]] | None) -> Iterator[SpanRec
                 service = as_text(_value(pair.get("value"), 1))
         for scope in group.get("scopeSpans") or group.get("instrumentationLibrarySpans") or ():
             for span in scope.get("spans") or ():
-                yield _record(span, service)
+                yield _record(span, service, only)
 
 
 def camel_cased(value: Any) -> Any:
@@ -30,8 +30,11 @@ def camel_cased(value: Any) -> Any:
     return value
 
 
-def _record(span: dict[str, Any], service: str) -> SpanRecord:
+def _record(span: dict[str, Any], service: str, only: Wanted) -> SpanRecord:
     get = span.get
+    pairs = get("attributes")
+    if pairs and only:
+        pairs = [pair for pair in pairs if pair.get("key") in only]
     record = SpanRecord(
         hex_id(span["traceId"], TRACE_DIGITS),
         hex_id(span["spanId"], SPAN_DIGITS),
@@ -39,7 +42,7 @@ def _record(span: dict[str, Any], service: str) -> SpanRecord:
         as_text(get("name")),
         nanoseconds(get("startTimeUnixNano")),
         nanoseconds(get("endTimeUnixNano")),
-        _attributes(get("attributes"), 1),
+        _attributes(pairs, 1),
     )
     record.service = service
     if status := get("status"):

@@ -4,6 +4,7 @@ import base64
 import math
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from ..limits import DEEPEST_VALUE, TOO_DEEP, SpanFileError
@@ -14,6 +15,7 @@ _is_hex = re.compile(r"[0-9a-fA-F]+").fullmatch
 _NO_SPAN = "0" * SPAN_DIGITS
 
 
+@lru_cache(maxsize=1024)  # a trace's id is on each of its spans, and a parent's on each child
 def hex_id(text: str, digits: int) -> str:
     """From hex of either case (Jaeger leaves out leading zeros), `0x` hex, or base64."""
     if len(text) <= digits and _is_hex(text):

@@ -108,7 +108,9 @@ function sortBy(header) {
     return [cell.dataset.sort ? Number(cell.dataset.sort) : cell.textContent.toLowerCase() || "\uffff", row];
   });
   keyed.sort(([a], [b]) => sign * (a < b ? -1 : a > b ? 1 : 0));
-  document.querySelector(".index tbody").replaceChildren(...keyed.map(([, row]) => row));
+  const body = document.querySelector(".index tbody");
+  body.replaceChildren(); // much faster than taking the rows out one by one
+  body.append(...keyed.map(([, row]) => row));
 }
 
 for (const header of all(".index th")) {
@@ -131,6 +133,12 @@ addEventListener("keydown", (event) => {
 });
 for (const control of all(".bar [hidden]")) control.hidden = false;
 followLink();
+
+// Where a path is wider than its frame, start at the trouble.
+for (const frame of all(".path .scroll")) {
+  const box = frame.querySelector(".box:is(.flagged, .blocked)");
+  if (box) frame.scrollLeft = box.getBoundingClientRect().left - frame.getBoundingClientRect().left - frame.clientWidth / 3;
+}
 
 // Gather the text to search in idle moments, so that the first key does not wait for it.
 (function gather(next) {
