@@ -3,7 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
-from groundlens_otel import guard
+from groundlens_otel import GroundlensInstrumentor, guard
+from tests import support
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -17,3 +18,16 @@ def _isolated(monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setattr(guard.Guard, "reraise", True)
     monkeypatch.setattr(guard, "_reported", set())
+
+
+@pytest.fixture
+def traced():
+    """Call with instrument()'s options to start recording. The scorer is a WordScorer unless one is given."""
+    yield support.Traced
+    if GroundlensInstrumentor().is_instrumented_by_opentelemetry:
+        GroundlensInstrumentor().uninstrument()
+
+
+@pytest.fixture(params=[support.invoke, support.ainvoke], ids=["sync", "async"])
+def run(request):
+    return request.param

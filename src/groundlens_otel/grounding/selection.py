@@ -32,7 +32,8 @@ def select_answer(
     """Pair a response with its evidence.
 
     `past` is the call's causal past, oldest first: a Passage for each tool result or retrieval, and a string for
-    each earlier model output. A model's output is never evidence, so it is cut from whatever later text quotes it.
+    each earlier model output that is not an echo. Such output is never evidence, so it is cut from whatever later
+    text quotes it.
     """
     question = next((message.text for message in reversed(prompt) if message.role == "user"), "")
     if explicit:
@@ -42,9 +43,7 @@ def select_answer(
     gathered: dict[str, Passage] = {}  # by original text: a tool result is usually in the prompt too
     for item in past:
         if isinstance(item, str):
-            # A model that repeats its evidence word for word does not stop it being evidence.
-            if not any(item.strip() in passage.text for passage in gathered.values()):
-                outputs.append(item)
+            outputs.append(item)
         elif item.text not in gathered:
             gathered[item.text] = replace(item, text=_without(outputs, item.text))
 
@@ -56,6 +55,12 @@ def select_answer(
         elif message.role != "assistant" and (text := _without(outputs, message.text)).strip():
             evidence.append(Passage(text, "system" if message.role == "system" else "user"))
     return Answer(question, response, (*evidence, *gathered.values()), tuple(tool_calls))
+
+
+def is_echo(prompt: Sequence[Message], output: str) -> bool:
+    """Whether a model only repeated what it was shown, word for word. That does not stop it being evidence."""
+    quote = output.strip()
+    return any(quote in message.text for message in prompt if message.role != "assistant")
 
 
 def evidence_kind(answer: Answer, method: str) -> EvidenceKind:

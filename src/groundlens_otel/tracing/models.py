@@ -11,7 +11,7 @@ from opentelemetry.trace import SpanKind
 
 from .. import attributes
 from ..content import encodable
-from ..grounding.selection import Message
+from ..grounding.selection import Message, is_echo
 from ..grounding.types import ToolCall
 from .calls import Call
 from .graphs import enclosing_node
@@ -113,6 +113,7 @@ class ModelCall(Call):
             self.scope.past,
             None if self.span is None else self.span.get_span_context(),
         )
+        reply.is_echo = is_echo(self._prompt, reply.text)
         self._prompt = ()
         past = Past(reply, self.scope.past)
         self.hand_back(past)

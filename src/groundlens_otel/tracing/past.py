@@ -21,11 +21,17 @@ class Reply:
     past: "Past | None"
     span: SpanContext | None
     score: GroundlensScore | None = None
+    is_echo: bool = False
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def answer(self, items: "Sequence[Item]") -> Answer:
         """`items` is the flattened past."""
-        past = [item.text if isinstance(item, Reply) else item for item in items if not isinstance(item, Gap)]
+        past: list[Passage | str] = []
+        for item in items:
+            if isinstance(item, Passage):
+                past.append(item)
+            elif isinstance(item, Reply) and not item.is_echo:
+                past.append(item.text)
         return select_answer(self.prompt, self.text, self.tool_calls, explicit=self.explicit, past=past)
 
     def scored(self, scorer: Scorer, answer: Answer) -> GroundlensScore:
