@@ -1,7 +1,7 @@
 """Whether a value follows from others: a sum, a difference, a product, a share, a count or a span of time.
 
-Among enough numbers, any amount is the sum of some two. So each family of calculations is tried only if few of its
-results fall near the stated amount, which makes a match unlikely to be chance.
+Among enough numbers, any amount is the sum of some two. So calculations are tried from the likeliest on, and only
+while few of their results fall near the stated amount, which makes a match unlikely to be chance.
 """
 
 from collections import defaultdict
@@ -20,7 +20,8 @@ from .values import Date, Number, Time, Value
 _FEW = 12  # operands; of so few, every pair is tried
 _MOST_IN_COLUMN = 40
 _MOST_UNITS = 5000  # beyond this, only whole columns are added up
-_LIKELIEST_CHANCE = 0.3
+_LIKELIEST_CHANCE = 0.1
+_PARTY_SIZES = (2, 3, 4)  # a total may be for a few people or items that only an earlier turn counted
 
 
 class Calculator:
@@ -36,13 +37,23 @@ class Calculator:
 
     def derives(self, mention: Mention[Number], *, shown_only: bool = False) -> bool:
         """With `shown_only`, each operand must be in the answer or the question, or in a column or record it names."""
+        if not shown_only and self._is_multiple(mention):
+            return True
+        reaches = {amount: reach_of(mention, amount) for amount in mention.value.readings}
+        tried: set[float] = set()
         for family in self._families(mention, shown_only):
             results = {round(abs(result), 6) for result in family}
-            for amount in mention.value.readings:
-                reach = reach_of(mention, amount)
-                if any(reach.holds(amount, result) for result in results) and _is_telling(results, amount, reach):
+            if _is_telling(tried | results, mention.value.amount, reaches[mention.value.amount]):
+                if any(reach.holds(amount, result) for amount, reach in reaches.items() for result in results):
                     return True
+                tried |= results
         return False
+
+    def _is_multiple(self, mention: Mention[Number]) -> bool:
+        """Whether a total is a count in its own sentence times a number in the evidence."""
+        counts = Operands.of(mention.value, self.stated.get(mention.statement.index, ())).counts
+        each = [mention.value.amount / count for count in counts if count > 1 and "sum" in cues_of(mention)]
+        return any(document.between("", amount, amount) for amount in each for document in self._documents)
 
     def derives_time(self, mention: Mention[Time]) -> bool:
         """Whether a time is another one plus or minus a duration, as after a delay."""
@@ -77,19 +88,20 @@ class Calculator:
                 yield self._tables.counts(mention, named_only=shown_only or bool(number.measures and not number.spelled))
         operands = Operands.of(number, shown)
         del operands.amounts[_FEW:]
-        yield results_of(number, operands, cues)
+        yield from self._over_named_records(mention, operands, cues)
+        if cues or len(self._numbers) <= (_FEW if shown_only else _MOST_IN_COLUMN):
+            yield from self._tables.totals(mention, cues)
         if "sum" in cues:
             above = range(mention.statement.index - 40, mention.statement.index + 1)
             yield running_sums(Operands.of(number, (v for at in above for v in self.stated.get(at, ()))).amounts[-40:])
-        yield from self._over_named_records(mention, operands, cues)
-        if cues or not shown_only:
-            yield self._tables.totals(mention, cues)
+        yield results_of(number, Operands(operands.amounts[:4], operands.counts[:2], operands.rates[:2], operands.alike), cues)
+        yield results_of(number, operands, cues)
         if not shown_only:
             yield from self._unshown(mention, operands, cues)
 
     def _over_named_records(self, mention: Mention[Number], shown: Operands, cues: frozenset[str]) -> Iterator[list[float]]:
         """A column summed over the records whose codes stand by the number: one price for two flights."""
-        codes = {term for scope in mention.scopes[:3] for term in scope if term.isalnum() and not term.isalpha()}
+        codes = _codes_in(frozenset().union(*mention.scopes)) or _codes_in(self._subject if "sum" in cues else frozenset())
         for hits in self._columns(mention).values() if codes else ():
             named = {
                 frozenset(found): hit.value
@@ -97,7 +109,7 @@ class Calculator:
                 if (found := codes & self._identities.of(hit.document, hit.unit.record))
             }
             total = sum(Operands.of(mention.value, named.values()).amounts)
-            counts = [*shown.counts, *self._tables.list_sizes] if "sum" in cues else []
+            counts = {*shown.counts, *self._tables.list_sizes, *_PARTY_SIZES} if "sum" in cues else []
             yield [total] * (len(named) > 1) + [total * count for count in counts if count < 10]
 
     def _unshown(self, mention: Mention[Number], shown: Operands, cues: frozenset[str]) -> Iterator[Iterable[float]]:
@@ -163,6 +175,10 @@ class Calculator:
         dates, times = ([hit.value for hit in self._hits if isinstance(hit.value, kind)] for kind in (Date, Time))
         years = [h.value for h in self._hits if isinstance(h.value, Number) and 1000 < h.value.amount < 2200]
         return [value for values in (dates, times, years) if len(values) <= _FEW for value in values]
+
+
+def _codes_in(words: Terms) -> set[str]:
+    return {word for word in words if word.isalnum() and not (word.isalpha() or word.isdigit())}
 
 
 def _is_telling(results: set[float], amount: float, reach: Reach) -> bool:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from .evidence import Document, Evidence
+from .evidence import Document, Evidence, is_label
 from .identity import MOST_FIELDS, Identities, Terms, key_terms, only_describes, with_synonyms
 from .matching import MOST_HITS, Hit, clash
 from .measures import MONEY_WORDS, is_money
@@ -157,7 +157,7 @@ def _sole_value(document: Document, unit: Unit, stated: Value) -> Value | None:
     if len(alike) != 1:
         return None
     if isinstance(known := alike[0], Number) and isinstance(stated, Number):
-        is_other_sort = known.part or known.spelled or clash(stated, known)
+        is_other_sort = known.part or known.spelled or clash(stated, known) or (stated.measures and is_label(unit))
         return None if is_other_sort or not _fills_field(Hit(document, unit, known)) else known
     return known
 
@@ -209,4 +209,4 @@ def _has_measure(hit: Hit) -> bool:
 def _words_near(hit: Hit) -> Terms:
     text = hit.unit.value
     start, end = next((span for span in clauses(text) if hit.value.end <= span[1]), (0, len(text)))
-    return terms(text[min(start, hit.value.start) : end], hit.document.language) | terms(hit.unit.key)
+    return terms(text[min(start, hit.value.start) : end]) | terms(hit.unit.key)

@@ -10,9 +10,10 @@ from .faults import Fault
 from .flags import check_flags, check_status
 from .identity import Identities
 from .mentions import Statement
-from .names import check_names
+from .names import check_addresses, check_names
 from .negation import check_negation
 from .outcomes import check_outcome
+from .pairings import check_pairings
 from .verifier import Verifier
 from .words import Span, language_of, stems
 
@@ -42,9 +43,11 @@ def check(answer: Answer) -> Checked:
     verifier = Verifier(known, identities, statements, answer.question)
     faults = [*verifier.faults(), *check_outcome(statements, known)]
     for statement in statements:
+        faults += check_addresses(statement, known)
         faults += check_names(statement, known, words)
         if statement.claim.asserts:
             faults += check_flags(statement, known, identities)
+            faults += check_pairings(statement, known)
             faults += check_status(statement, known, identities)
             faults += check_negation(statement, facts)
     if not grounded:

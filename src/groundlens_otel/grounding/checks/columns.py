@@ -10,6 +10,7 @@ from .evidence import Document, is_label
 from .formulas import in_unit_of
 from .identity import Identities, key_terms
 from .matching import clash
+from .measures import is_money
 from .mentions import Mention, terms
 from .records import Record, Unit
 from .values import Number
@@ -69,22 +70,30 @@ class Tables:
         tables = [_Table(d, group) for d in self._documents for group in d.groups if len(group.lineage()) <= 5]
         return sorted(tables, key=lambda table: table.group.first - table.group.last)[:_MOST_TABLES]
 
-    def totals(self, mention: Mention[Number], cues: frozenset[str]) -> Iterator[float]:
-        """The sum or mean of a column or of the rows that a claim names, price times quantity, or a record's sum."""
+    def totals(self, mention: Mention[Number], cues: frozenset[str]) -> Iterator[list[float]]:
+        """For each table: the sums or means of its columns and of the rows that a claim names, and price times quantity."""
         stated, around = mention.value, frozenset().union(*mention.scopes)
         for table in self._tables:
             usable = [column for column in table.numbers if not clash(stated, column[0][1])]
             columns = [[in_unit_of(stated, number) * (number.sign or 1) for _, number in column] for column in usable]
+            totals: list[float] = []
             for column, amounts in zip(usable, columns, strict=True):
                 rows = zip(column, amounts, strict=True) if len(column) <= _MOST_NAMED_ROWS else ()
                 named = [a for (unit, _), a in rows if self._identities.own(table.document, unit.record) & around]
                 for some in (some for some in (amounts, named) if len(some) > 1):
-                    yield from (sum(some), sum(some) / len(some)) if "share" in cues else (sum(some),)
-            if table.group.is_list and len(columns) <= 6:
+                    totals += (sum(some), sum(some) / len(some)) if "share" in cues else (sum(some),)
+            if table.group.is_list and len(columns) <= 4:
                 pairs = (pair for pair in combinations(columns, 2) if len(pair[0]) == len(pair[1]))
-                yield from (sum(a * b for a, b in zip(*pair, strict=True)) for pair in pairs)
-            elif "sum" in cues and len(columns) > 1 and len(self._tables) < 6:
-                yield sum(map(sum, columns))
+                totals += (sum(a * b for a, b in zip(*pair, strict=True)) for pair in pairs)
+            elif ("sum" in cues or is_money(stated.measures)) and len(columns) > 1 and len(self._tables) < 6:
+                totals.append(sum(map(sum, columns)))
+            if totals:
+                yield totals
+
+    def sums(self, stated: Number) -> Iterator[float]:
+        """The sum of every column."""
+        for table in self._tables:
+            yield from (sum(in_unit_of(stated, number) for _, number in column) for column in table.numbers)
 
     def counts(self, mention: Mention[Number], *, named_only: bool) -> Iterator[float]:
         """The length of a list, or how many of its rows have a word of the claim."""

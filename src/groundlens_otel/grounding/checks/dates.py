@@ -2,9 +2,11 @@
 
 import datetime
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
 
-from .values import Date, Day, Time, Value, Weekday
+import text_to_num
+
+from .values import Date, Day, Time, Weekday
 from .words import LETTER
 
 _MONTHS = (
@@ -34,12 +36,18 @@ _MONTH_NUMBER = {name: number for number, names in enumerate(_MONTHS, 1) for nam
 _WEEKDAY_NUMBER = {name: number for number, names in enumerate(_WEEKDAYS) for name in names.split()}
 _SHORT_WEEKDAYS = {"Mon": 0, "Tue": 1, "Tues": 1, "Wed": 2, "Thu": 3, "Thur": 3, "Thurs": 3, "Fri": 4, "Sat": 5, "Sun": 6}
 _WEEKDAY_SETS = {"weekday": (0, 1, 2, 3, 4), "weekend": (5, 6), "daily": tuple(range(7))}
+_WEEKDAY_WORDS = {name.lower() + s for name in (*_WEEKDAY_NUMBER, *_SHORT_WEEKDAYS, *_WEEKDAY_SETS) for s in ("", "s")}
 
 _MONTH = rf"(?<![{LETTER}])(?P<month>{'|'.join(sorted(_MONTH_NUMBER, key=len, reverse=True))})(?![{LETTER}])"
-_DAY = r"(?P<day>3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th|er|º)?(?![\w%]|[:.,]\d)"
+_ORDINAL = r"(?:(?:twenty|thirty)[ -])?(?:first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|\w{3,5}teen|twentie|thirtie)th)"
+_DAY = rf"(?P<day>3[01]|[12]\d|0?[1-9]|{_ORDINAL})(?:st|nd|rd|th|er|º)?(?![\w%]|[:.,]\d\d?\b)"
 _YEAR = r"(?P<year>[12]\d{3})(?![\d%]|:\d)"
-_MERIDIEM = r"[ \xa0]{0,2}(?:[ap]\.m\b\.?|[ap]m\b|in the (?:morning|afternoon|evening)|at night|tonight)"
+_MERIDIEM = r"\s{0,2}(?:[ap]\.m\b\.?|[ap]m\b|(?:in\sthe|this)\s(?:morning|afternoon|evening)|at\snight|tonight)"
 _WORD = re.compile(rf"[{LETTER}]{{3,}}(?:-feira)?")
+_SPELLED_TIME_HINT = re.compile(r" (?:past |quarter to|o'clock|[apAP]\.?[mM]\b|morning|afternoon|evening|at night|tonight)")
+_DIGIT = re.compile(r"\d")
+_NUMERIC_HINT = re.compile(r"\d(?:[-/.]\d| ?[月월])")
+_ISO_T = re.compile(r"T(?<=\dT)(?=\d\d:)")
 _THROUGH = re.compile(r" ?(?:-|–|to|through|thru|until|bis|à|au|a) ?")
 
 _NUMERIC_DATES = [
@@ -56,7 +64,7 @@ _NAMED_DATES = [
 _TIME = re.compile(
     rf"""(?<![\dA-Za-z:$€£])(?<!\d[.,])(?P<hour>2[0-4]|[01]?\d)(?:
     :(?P<minute>[0-5]\d|0)(?::[0-5]\d(?:\.\d{{1,9}})?(?:[-+]\d\d:?\d\d(?!:))?)?(?!\d)(?:Z\b|\+\d\d:\d\d|\+\d\b)?
-    |\.(?P<dotted>[0-5]\d)(?={_MERIDIEM.replace(" ", "[ ]").replace("[[ ]", "[ ")}|\ Uhr)
+    |\.(?P<dotted>[0-5]\d)(?={_MERIDIEM}|\ Uhr)
     |h(?P<french>[0-5]\d)(?!\w)
     |[時点시](?!間|간)(?:\ ?(?P<han>\d\d?)[分분]|(?P<half>半))?
     |(?P<bare>(?=[ \xa0]?(?:[ap]\.?m\b|o'clock|Uhr\b|in\ the\ (?:morning|afternoon|evening)
@@ -64,32 +72,37 @@ _TIME = re.compile(
     re.I | re.X,
 )
 _AFTER_TIME = re.compile(rf"(?: o'clock| Uhr)?({_MERIDIEM})?", re.I)
+_SPELLED_TIME = re.compile(
+    rf"""\b(?:(?P<part>half|quarter)\ (?P<way>past|to)\ )?(?P<hour>one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)
+    (?:[ -](?P<minute>fifteen|thirty|forty[ -]five))?\b(?(part)|(?=\ o'clock|{_MERIDIEM}))""",
+    re.I | re.X,
+)
 _NOON = re.compile(r"\b(?:12 )?(noon|midday|midnight)\b", re.I)
 
-Take = Callable[[Value], bool]
-"""Keeps a value, unless its place in the text is taken already."""
+
+def days_in(text: str) -> list[Date | Weekday]:
+    """The dates and weekdays in a folded text, in order of precedence: a later one may overlap an earlier."""
+    words = set(_WORD.findall(text.lower()))
+    patterns = _NUMERIC_DATES if _NUMERIC_HINT.search(text) else []
+    if not words.isdisjoint(_MONTH_NUMBER):
+        patterns = patterns + _NAMED_DATES
+    dates = [Date(*found.span(), days) for p in patterns for found in p.finditer(text) if (days := _days(found))]
+    return [*dates, *(() if words.isdisjoint(_WEEKDAY_WORDS) else _weekdays(text))]
 
 
-def find_dates(text: str, take: Take) -> None:
-    """Pass each date, weekday and time in a folded text to `take`."""
-    words = list(_WORD.finditer(text))
-    has_digit = bool(re.search(r"\d", text))
-    has_month = any(word[0].lower() in _MONTH_NUMBER for word in words)
-    for pattern in _NUMERIC_DATES * has_digit + _NAMED_DATES * has_month:
-        for found in pattern.finditer(text):
-            if readings := _days(found):
-                take(Date(*found.span(), readings))
+def times_in(text: str) -> list[Time]:
     # The T of an ISO timestamp would otherwise make its hour part of a word.
-    for found in _TIME.finditer(re.sub(r"(?<=\d)T(?=\d\d:)", " ", text)) if has_digit else ():
-        take(_time(found))
-    for found in _NOON.finditer(text):
-        take(Time(*found.span(), (0,) if found[1].lower() == "midnight" else (720,)))
-    _find_weekdays(text, words, take)
+    times = [_time(found) for found in _TIME.finditer(_ISO_T.sub(" ", text))] if _DIGIT.search(text) else []
+    if _SPELLED_TIME_HINT.search(text):
+        times += map(_spelled_time, _SPELLED_TIME.finditer(text))
+    if "oon" in text or "idday" in text or "idnight" in text:
+        times += (Time(*found.span(), (720 * (found[1].lower() != "midnight"),)) for found in _NOON.finditer(text))
+    return times
 
 
 def _days(found: re.Match[str]) -> tuple[Day, ...]:
     fields = found.groupdict()
-    year, day = int(fields["year"] or 0), int(fields.get("day") or 0)
+    year, day = int(fields["year"] or 0), _whole_number(fields.get("day") or "0")
     if "either" in fields:
         year += 2000 * (year < 100)
         first, second = int(fields["either"]), int(fields["other"])
@@ -105,6 +118,11 @@ def _days(found: re.Match[str]) -> tuple[Day, ...]:
     return tuple(day for day in days if 1 <= day.month <= 12 and day.day <= 31)
 
 
+def _whole_number(written: str) -> int:
+    digits = re.search(r"\d+", written if written.isdigit() else text_to_num.alpha2digit(written.lower(), "en", 0))
+    return int(digits[0]) if digits else 0
+
+
 def _stands_for_month(found: re.Match[str]) -> bool:
     """Whether a month's name with no number beside it is a month, and not a verb or somebody's name."""
     before = found.string[max(found.start() - 12, 0) : found.start()].lower()
@@ -114,8 +132,18 @@ def _stands_for_month(found: re.Match[str]) -> bool:
 
 
 def _time(found: re.Match[str]) -> Time:
-    hour = int(found["hour"])
     minute = int(found["minute"] or found["dotted"] or found["french"] or found["han"] or 0) + 30 * bool(found["half"])
+    is_24h = found["hour"].startswith("0") or found[0].count(":") > 1 or bool(found["french"])
+    return _on_clock(found, int(found["hour"]), minute, is_24h=is_24h)
+
+
+def _spelled_time(found: re.Match[str]) -> Time:
+    minute = {"half": 30, "quarter": 15}.get((found["part"] or "").lower()) or _whole_number(found["minute"] or "0")
+    return _on_clock(found, _whole_number(found["hour"]), -minute if found["way"] == "to" else minute, is_24h=False)
+
+
+def _on_clock(found: re.Match[str], hour: int, minute: int, *, is_24h: bool) -> Time:
+    """A time, in whichever half of the day the words around it allow."""
     after = _AFTER_TIME.match(found.string, found.end())
     assert after  # every part of it is optional
     before = found.string[max(found.start() - 3, 0) : found.start()]
@@ -124,25 +152,25 @@ def _time(found: re.Match[str]) -> Time:
         hours = [hour % 12 if hour <= 12 else hour]
     elif meridiem or re.search("午後|下午|晚上|오후", before):
         hours = [hour % 12 + 12]
-    elif hour > 12 or found["hour"].startswith("0") or found[0].count(":") > 1 or "Uhr" in after[0] or found["french"]:
+    elif hour > 12 or is_24h or "Uhr" in after[0]:
         hours = [hour % 24]
     else:
         hours = [hour, (hour + 12) % 24]
-    return Time(found.start(), after.end(), tuple(hour * 60 + minute for hour in hours))
+    return Time(found.start(), after.end(), tuple((hour * 60 + minute) % 1440 for hour in hours))
 
 
-def _find_weekdays(text: str, words: list[re.Match[str]], take: Take) -> None:
+def _weekdays(text: str) -> Iterator[Weekday]:
     last: Weekday | None = None
-    for word in words:
+    for word in _WORD.finditer(text):
         name = word[0].lower()
         number = _WEEKDAY_NUMBER.get(name, _WEEKDAY_NUMBER.get(name.removesuffix("s"), _SHORT_WEEKDAYS.get(word[0])))
         if number is not None:
             days: tuple[int, ...] = (number,)
             if last and _THROUGH.fullmatch(text, last.end, word.start()):  # the days between count as well
                 days += tuple((number - back) % 7 for back in range(1, (number - last.readings[0]) % 7))
-            take(last := Weekday(*word.span(), days))
+            yield (last := Weekday(*word.span(), days))
         elif days := _WEEKDAY_SETS.get(name.removesuffix("s"), ()):
-            take(Weekday(word.start(), word.start(), days))  # no width: it supports a weekday, but claims none
+            yield Weekday(word.start(), word.start(), days)  # no width: it bears out a weekday, but claims none
 
 
 def as_date(day: Day, year: int = 0) -> datetime.date | None:

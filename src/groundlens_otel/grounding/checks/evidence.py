@@ -22,6 +22,7 @@ from .values import Code, Date, Measure, Number, Time, Value, Weekday
 from .words import fold, key_words, language_of, stems, vocabulary
 
 _CACHED_CHARACTERS = 3_000_000
+_FEW_UNITS = 20
 _COMMONEST = 2000  # a word that is in more units than this says nothing about which is nearest
 _UNIT_KEYS = vocabulary("unit units uom currency currency_code currencycode ccy")
 _MEASURED_KEYS = vocabulary("value amount quantity qty dose dosage size weight reading temperature temp distance")
@@ -233,6 +234,11 @@ class Evidence:
     def units(self) -> list[Unit]:
         return [unit for document in self.documents for unit in document.units]
 
+    @property
+    def is_short(self) -> bool:
+        """In so little evidence, whatever is there is what the answer is about."""
+        return sum(len(document.units) for document in self.documents) < _FEW_UNITS
+
     def source_of(self, document: Document) -> Source:
         return self._sources[document]
 
@@ -249,7 +255,7 @@ class Evidence:
         for word in dict.fromkeys(stems(text)):
             postings = [(d, d.index[word]) for d in reversed(self.documents) if word in d.index]
             if count := sum(len(positions) for _, positions in postings):
-                weight = math.log(1 + len(self.units) / count)
+                weight = math.log(1 + sum(len(d.units) for d in self.documents) / count)
                 for document, positions in postings:
                     for position in positions[: max(_COMMONEST * len(positions) // count, 1)]:
                         scores[document.units[position]] += weight

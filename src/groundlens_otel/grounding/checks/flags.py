@@ -10,7 +10,7 @@ from .evidence import Document, Evidence
 from .faults import Fault, fault, says
 from .identity import Identities, Terms, key_terms
 from .mentions import Statement
-from .negation import CONDITION, OPPOSITES, is_negated, opposed_words
+from .negation import CONDITION, OPPOSITES, is_negated
 from .records import Unit
 from .words import WORD, key_words, stem, stem_set, stems
 
@@ -26,6 +26,21 @@ _NO_VALUE = re.compile(
     r"\b(?:unknown|unclear|information|missing|pending|awaiting|waiting|yet|tbd|empty|blank|un\w+ed|0|zero|will)\b", re.I
 )
 _STATE = re.compile(r"(?:\b(?:is|are|was|were|been|remains?|has|now|still|currently|got|as)|:) +(?=(\w+))")
+# A claim with a word on the left cannot be true of a status on the right.
+_RULED_OUT = [
+    *OPPOSITES,
+    *(pair[::-1] for pair in OPPOSITES),
+    *(
+        (stem_set(claimed), stem_set(status))
+        for claimed, status in (
+            ("cancelled canceled refunded", "shipped dispatched transit delivered processing scheduled booked active paid"),
+            ("delivered arrived", "shipped dispatched transit processing delayed cancelled canceled"),
+            ("shipped dispatched", "processing pending preparing backordered cancelled canceled"),
+            ("completed finished done", "running queued progress failed cancelled canceled"),
+            ("running", "stopped crashed terminated failed"),
+        )
+    ),
+]
 _STATUS_KEY = re.compile("status|state|result|outcome|conclusion|decision")
 
 
@@ -120,7 +135,7 @@ def check_status(statement: Statement, evidence: Evidence, identities: Identitie
     text = statement.text
     for found in _STATE.finditer(text):
         word, (start, end) = stem(found[1]), found.span(1)
-        sides = [(one, other) for pair in OPPOSITES for one, other in (pair, pair[::-1]) if word in one]
+        sides = [(one, other) for one, other in _RULED_OUT if word in one]
         if not sides or is_negated(text, start, end) or CONDITION.search(text[:start]):
             continue
         fields = [
@@ -131,7 +146,8 @@ def check_status(statement: Statement, evidence: Evidence, identities: Identitie
         if not fields or len(fields) >= _MOST_FIELDS:
             continue
         meant = _meant(fields, [scope - {word} for scope in statement.scopes(start, end)], identities)
-        if all(unit.is_field and opposed_words(frozenset([word]), frozenset(stems(unit.value))) for _, unit in meant):
+        alike = frozenset().union(*(one for one, _ in sides))
+        if all(unit.is_field and alike.isdisjoint(unit.words) for _, unit in meant):
             document, unit = meant[0]
             message = f'"{found[1]}" is the opposite of the evidence; {says(evidence, document)} {unit.text}'
             yield fault(statement, (start, end), "negation", message, unit, decisive=bool(_STATUS_KEY.search(unit.key)))

@@ -64,12 +64,14 @@ def _table(lines: list[str], at: int) -> tuple[Iterable[list[str]], int]:
             end += 1
         rows = (cells(row) for row in lines[at:end] if not TABLE_RULE.match(row))
         return rows, end if end > at + 1 else at
-    for delimiter in "\t;,":
+    for delimiter in ("\t", ";", ",", "  "):
         if delimiter in line and _is_header(header := _split(line, delimiter)):
-            while end < len(lines) and len(_split(lines[end], delimiter)) == len(header):
+            widths = (len(header), len(header) + (delimiter == "  "))  # a data frame's index has no header
+            while end < len(lines) and (len(_split(lines[end], delimiter)) in widths or TABLE_RULE.match(lines[end])):
                 end += 1
             if end > at + 1 + (", " in line):  # two lines of prose may have as many commas by chance
-                return (_split(row, delimiter) for row in lines[at:end]), end
+                rows = (_split(row, delimiter) for row in lines[at:end] if not TABLE_RULE.match(row))
+                return ([*row[-len(header) :]] for row in rows), end
             end = at + 1
     return (), at
 
@@ -77,6 +79,8 @@ def _table(lines: list[str], at: int) -> tuple[Iterable[list[str]], int]:
 def _split(line: str, delimiter: str) -> list[str]:
     if len(line) > _LONGEST_ROW:
         return []
+    if delimiter == "  ":
+        return re.split(" {2,}", line.strip())
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
 

@@ -59,7 +59,7 @@ class Identities:
     def own(self, document: Document, record: Record) -> Terms:
         """The words of a record's short text fields."""
         if record not in self._own:
-            names = (terms(unit.value, document.language) for unit in naming_fields(document, record))
+            names = (terms(unit.value) for unit in naming_fields(document, record))
             self._own[record] = frozenset().union(*names)
         return self._own[record]
 
@@ -96,4 +96,5 @@ def naming_fields(document: Document, record: Record) -> Iterator[Unit]:
 def only_describes(record: Record) -> bool:
     """Whether a record is a small part of a row, as `"product": {"name": ...}` is."""
     rows = record.parent.parent if record.parent else None
-    return bool(rows and rows.is_list and record.name and not record.is_list and record.last - record.first <= 4)
+    is_small = bool(record.name) and not record.is_list and record.last - record.first <= 4
+    return is_small and (record.name == "name" or (rows is not None and rows.is_list))

@@ -13,7 +13,7 @@ from .measures import is_money
 from .mentions import Mention
 from .records import Unit
 from .values import Date, Day, Number, Time, Value, Weekday
-from .words import stem
+from .words import key_words, stem
 
 MOST_HITS = 100  # in one document; a value that common cannot be told from its other uses
 
@@ -23,6 +23,12 @@ _ABOUT = re.compile(
 )
 _AT_LEAST = re.compile(r"(?:\b(?:over|above|more than|greater than|at least|exceed\w*|upwards of|über|mehr als|plus de|más de)|>) *$")
 _AT_MOST = re.compile(r"(?:\b(?:under|below|less than|fewer than|unter|weniger als|moins de|menos de)|<) *$")
+_PERIODS = (
+    r"(?:(?:\bper |\ban? |\beach |\bevery |/ ?)(?=\w)|\b(?=\w+ly\b|annual))"
+    r"(?:(?P<hour>h(?:ou)?r)|(?P<day>da[yi]|night)|(?P<week>w(?:ee)?k)|(?P<month>mo(?:nth)?)|(?P<year>y(?:ea)?r|annu(?:al|m)))(?:ly)?\b"
+)
+_PERIOD = re.compile(_PERIODS)
+_PERIOD_AFTER = re.compile(rf" ?(?:[a-z]+ )??{_PERIODS}")
 _DAYS_AWAY = {"tomorrow": 1, "yesterday": -1, "overnight": 1, "next day": 1, "day after": 1, "following day": 1, "day before": -1, ":00+1": 1, "next week": 7}
 
 
@@ -168,6 +174,13 @@ def _may_be_part(mention: Mention[Number]) -> bool:
     following = re.match(r" ([a-z]+)", mention.after)
     counts = mention.statement.language == "en" and following and stem(following[1])
     return not counts or number.amount > 99 or bool(re.search(r"[\d/.:-]$", mention.before))
+
+
+def has_wrong_period(mention: Mention[Number], hit: Hit) -> bool:
+    """Whether an amount is by the year in the claim and by the month, say, in the evidence."""
+    ours = _PERIOD_AFTER.match(mention.after)
+    theirs = _PERIOD_AFTER.match(hit.unit.value[hit.value.end :][:40].lower()) or _PERIOD.search(key_words(hit.unit.name))
+    return bool(ours and theirs and ours.lastgroup != theirs.lastgroup)
 
 
 def in_other_unit(mention: Mention[Number], evidence: Evidence) -> list[Hit]:

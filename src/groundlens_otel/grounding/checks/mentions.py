@@ -8,9 +8,9 @@ from functools import cached_property, lru_cache
 from typing import Generic, TypeVar
 
 from .claims import Claim
-from .dates import as_date
+from .dates import days_in, as_date
 from .scanning import scan
-from .values import Code, Date, Number, Value, Weekday
+from .values import Code, Date, Number, Value
 from .words import Span, clauses, fold, stems
 
 V = TypeVar("V", bound=Value, covariant=True)
@@ -26,16 +26,18 @@ _NEIGHBOURS = 6
 
 
 @lru_cache(maxsize=4096)
-def terms(text: str, language: str = "") -> frozenset[str]:
+def terms(text: str) -> frozenset[str]:
     """What can point to a record: words, the letter of "Plan A", and dates and weekdays however they are spelled."""
     found = {letter.lower() for letter in _INITIAL.findall(text)}
-    for value in scan(text, language):
+    for value in days_in(fold(text)):
         if isinstance(value, Date):
-            text = text[: value.start] + " " * (value.end - value.start) + text[value.end :]
+            if text[value.start] == "\0":
+                continue
+            text = text[: value.start] + "\0" * (value.end - value.start) + text[value.end :]
             found.update(f"@{day.month}-{day.day}" for day in value.readings)
             found.update(f"@{day.year}" for day in value.readings if day.year)
             found.update(f"@weekday{date.weekday()}" for day in value.readings if (date := as_date(day)))
-        elif isinstance(value, Weekday) and value.end > value.start:
+        elif value.end > value.start:
             found.update(f"@weekday{day}" for day in value.readings)
     words = stems(text)
     return frozenset((*found, *words, *(f"@{word}" for word in words if len(word) == 4 and word.isdigit())))
@@ -85,8 +87,8 @@ class Statement:
                 texts.append(earlier.text)
             else:
                 break
-        headings = [terms(heading, self.language) for heading in reversed(self.claim.headings)]
-        return [*headings[:1], *(terms(text, self.language) for text in texts), *headings[1:]]
+        headings = [terms(heading) for heading in reversed(self.claim.headings)]
+        return [*headings[:1], *(terms(text) for text in texts), *headings[1:]]
 
     def _is_about_same_thing(self, earlier: Claim) -> bool:
         """ "Flight: X" and "Price: 9" describe one thing; "Basic: 9" and "Team: 29" describe two."""
@@ -115,7 +117,7 @@ class Statement:
         first, last = self.clauses[at]
         own = f"{self.text[first:start]} ; {self.text[end:last]} ; {self.column_at(start)}"
         before = [self.text[first:last] for first, last in reversed(self.clauses[max(at - _NEIGHBOURS, 0) : at])]
-        return [*(terms(text, self.language) for text in (own, *before)), *self.setting]
+        return [*(terms(text) for text in (own, *before)), *self.setting]
 
 
 @dataclass(eq=False)

@@ -1,7 +1,7 @@
 """Names and street addresses that the evidence does not have."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .evidence import Evidence
 from .faults import Fault, fault
@@ -9,22 +9,83 @@ from .mentions import Statement
 from .records import Unit
 from .words import LETTER, Span, fold, stem, stem_set, stems
 
-_WORD = re.compile(rf"[{LETTER}]+(?:'[{LETTER}]{{3,}})?")
-_STREET_KINDS = "St|Street|Ave|Avenue|Rd|Road|Blvd|Boulevard|Dr|Drive|Ln|Lane|Way|Ct|Court|Pl|Place|Sq|Square|Terrace|Hwy|Highway|Pkwy|Parkway"
-_STREET = re.compile(rf"(?<![\w$.,])(\d{{1,5}})[A-Za-z]? ((?:[A-Z0-9][\w.']{{0,20}} ){{1,3}}?)(?:{_STREET_KINDS})\b")
+Run = list[re.Match[str]]  # capitalised words side by side
+
+_WORD = re.compile(rf"[{LETTER}]++(?:'[{LETTER}]{{3,}}+)?")
+_STREET_KINDS = """St Street Ave Avenue Rd Road Blvd Boulevard Dr Drive Ln Lane Way Ct Court Pl Place Sq Square Terrace
+    Hwy Highway Pkwy Parkway"""
+_STREET = re.compile(
+    rf"(?<![\w$.,])(\d{{1,5}})[A-Za-z]? ((?:[A-Z0-9][\w.']{{0,20}} ){{1,3}}?)(?:{'|'.join(_STREET_KINDS.split())})\b"
+)
 # Capitalised, but nobody's name.
 _COMMON = stem_set(
-    f"""{_STREET_KINDS} mr mrs ms dr prof sir id ok am pm utc gmt est edt cst cdt mst pst pdt cet cest bst usd eur gbp faq url api pdf
-    celsius fahrenheit english internet wifi wi fi tv north south east west suite inc ltd co corp yes note step option total passage
-    christmas earth ceo cfo cto ai n s e w"""
+    f"""{_STREET_KINDS} mr mrs ms prof sir id ok pm utc gmt est edt cst cdt mst pst pdt cet cest bst usd eur gbp faq url
+    api pdf celsius fahrenheit english internet wifi wi fi tv tvs north south east west suite inc ltd co corp note step
+    option total passage christmas earth ceo cfo cto ai eta apr vat sku cpu ram dob pin hr us uk eu n s e w"""
 )
-_PLACE_BEFORE = re.compile(r"\b(?:from|to|in|at|via|through|for|of|and|between|with|by|on)(?: the)? $|[,(:→-] *$")
-_IS_SUBJECT = re.compile(r" (?:is|was|has|had|will|wrote|won|led|leads|runs|owns|manages|holds|[a-z]{3,}ed)\b")
+_LABEL = re.compile(r"[^:.]{1,40}:(?= |$)")
+_PLACE_BEFORE = re.compile(r"\b(?:from|to|in|at|via|through|for|of|and|between)(?: the)? $|[,(:→-] *$")
+_VERB_AFTER = re.compile(r" (?:is|was|has|had|will|wrote|won|led|leads|runs|owns|manages|holds|[a-z]{3,}ed)\b")
+_ADVICE = re.compile(r"\b(?:could|might|try|suggest|recommend|consider|such as|like|contact|ask)\b|e\.g\.", re.I)
+_SHORT_CLAIM = 120
 
 
-def _capitalised(text: str, taken: list[Span]) -> Iterator[list[re.Match[str]]]:
-    """Runs of capitalised words."""
-    run: list[re.Match[str]] = []
+def check_addresses(statement: Statement, evidence: Evidence) -> Iterator[Fault]:
+    for street in _STREET.finditer(statement.text):
+        if not _has_address(int(street[1]), set(stems(street[2])) - _COMMON, evidence):
+            nearest = next(iter(evidence.nearest(street[0], 1)), None)
+            message = f'"{street[0]}" is not an address in the evidence'
+            yield fault(statement, street.span(), "address", message, nearest, contradicts=nearest is not None)
+
+
+def _has_address(number: int, words: set[str], evidence: Evidence) -> bool:
+    for document in evidence.documents:
+        for position in document.between("", number, number)[:200]:
+            unit = document.units[position]
+            near = document.units[max(position - 1, 0) : position + 2] if unit.value.isdigit() else [unit]
+            if words <= {word for other in near for word in other.words}:
+                return True
+    return False
+
+
+def check_names(statement: Statement, evidence: Evidence, answer_words: frozenset[str]) -> Iterator[Fault]:
+    """Goes by capital letters, so it says nothing of German, of a title, or of a script without them."""
+    text = statement.text
+    if statement.language == "de" or _is_title(text):
+        return
+    label = _LABEL.match(text)
+    taken = [(value.start, value.end) for value in statement.values]
+    taken += [found.span() for found in (label, *_STREET.finditer(text)) if found]
+    for run in _capitalised(text, taken):
+        missing = [word for word in run if not _is_known(word[0], evidence)]
+        is_first = not re.search(r"[\w,)] *[(\"“']? *$", text[max(run[0].start() - 10, 0) : run[0].start()])
+        is_whole_value = label is not None and run[-1].end() >= len(text) - 1
+        if is_first and not (is_whole_value or _VERB_AFTER.match(text, run[-1].end())):
+            missing = [word for word in missing if word is not run[0]]  # any word is capitalised there
+        if not missing or _is_abbreviated(run, evidence):
+            continue
+        start, end = (missing if is_first else run)[0].start(), run[-1].end()
+        rest = f"{text[:start]} {text[end:]}"
+        rival = _rival(rest, evidence, answer_words)
+        if is_first and len(run) == 1 and not rival:
+            continue
+        is_whole = len(missing) == len(run)
+        is_sure = len(text) < _SHORT_CLAIM and (rival is not None or (is_whole and evidence.is_short))
+        is_sure = is_sure or (rival is not None and is_whole and len(text) < 2 * _SHORT_CLAIM)
+        is_excused = _ADVICE.search(text[:start]) or _may_spell_out_code(text, (start, end), evidence)
+        yield fault(
+            statement,
+            (start, end),
+            "name",
+            f'"{statement.claim.text[start:end]}" is not in the evidence',
+            rival or next(iter(evidence.nearest(rest, 1)), None),
+            decisive=is_sure and statement.claim.asserts and not is_excused,
+            contradicts=rival is not None,
+        )
+
+
+def _capitalised(text: str, taken: Sequence[Span] = ()) -> Iterator[Run]:
+    run: Run = []
     for word in _WORD.finditer(text):
         if not word[0][0].isupper() or len(word[0]) < 2 or any(start <= word.start() < end for start, end in taken):
             continue
@@ -36,95 +97,54 @@ def _capitalised(text: str, taken: list[Span]) -> Iterator[list[re.Match[str]]]:
         yield run
 
 
-def check_names(statement: Statement, evidence: Evidence, answer_words: frozenset[str]) -> Iterator[Fault]:
-    text = statement.text
-    taken = [(value.start, value.end) for value in statement.values]
-    for street in _STREET.finditer(text):
-        taken.append(street.span())
-        if not _has_address(street, evidence):
-            yield fault(statement, street.span(), "address", f'"{street[0]}" is not an address in the evidence', _nearest(street[0], evidence))
-    label = re.match(r"[^:.]{1,40}:(?= |$)", text)
-    if statement.language == "de" or _is_title(text):
-        return
-    for run in _capitalised(text, taken):
-        if label and run[-1].end() <= label.end():
-            continue
-        missing = [word for word in run if not _is_known(word[0], evidence)]
-        opens = not re.search(r"[\w,)] *[(\"“']? *$", text[: run[0].start()])
-        if opens and missing[:1] == run[:1] and not _IS_SUBJECT.match(text, run[-1].end()) and not (label and run[-1].end() >= len(text) - 1):
-            missing = missing[1:]
-        if not missing or _is_abbreviated(run, evidence):
-            continue
-        span = (run[0] if missing[0] is run[0] or not opens else missing[0]).start(), run[-1].end()
-        nearest = _nearest(text[: span[0]] + " " + text[span[1] :], evidence)
-        rival = _rival(statement, span, evidence, answer_words)
-        may_be_word = opens and len(run) == 1
-        if may_be_word and not rival:
-            continue
-        is_sure = (rival is not None or (len(missing) == len(run) and len(text) < 120)) and not _may_spell_out_code(text, span, evidence)
-        message = f'"{statement.claim.text[slice(*span)]}" is not in the evidence'
-        yield fault(statement, span, "name", message, rival or nearest, decisive=is_sure and statement.claim.asserts, contradicts=rival is not None)
-
-
 def _is_title(text: str) -> bool:
-    words = [word for word in _WORD.findall(text) if stem(word)]
-    return ":" not in text and "|" not in text and all(word[0].isupper() for word in words) and not text.endswith(".")
+    is_capitalised = all(word[0].isupper() for word in _WORD.findall(text) if stem(word))
+    return is_capitalised and ":" not in text and "|" not in text and not text.endswith(".")
 
 
 def _is_known(word: str, evidence: Evidence) -> bool:
     root = stem(word)
     if not root or root in _COMMON or evidence.has(root):
         return True
-    # "Italian" for Italy, "PayPal" in a key or an address.
-    shortened = word.lower()[: max(len(word) - 3, 4)] if re.search(r"(?:an|ese|ish|i|ic)s?$", word) else word.lower()
-    return len(shortened) > 3 and any(shortened in document.text for document in evidence.documents)
+    # "Italian" for Italy, or "PayPal" inside a key or an address.
+    start = word.lower()[: max(len(word) - 3, 4)] if word.endswith(("an", "ans", "ese", "ish", "ic")) else word.lower()
+    return len(start) > 3 and any(start in document.text for document in evidence.documents)
 
 
-def _is_abbreviated(run: list[re.Match[str]], evidence: Evidence) -> bool:
+def _is_abbreviated(run: Run, evidence: Evidence) -> bool:
     """Whether the evidence has a name's initials, or spells out a name that is initials."""
-    initials = "".join(word[0][0] for word in run).lower()
     if len(run) > 1:
-        return evidence.has(initials) or any(".".join(initials) in document.text for document in evidence.documents)
-    if not run[0][0].isupper() or len(run[0][0]) > 5:
+        initials = "".join(word[0][0] for word in run)
+        dotted = ".".join(initials).lower()
+        is_there = any(dotted in document.text or initials in document.abbreviations for document in evidence.documents)
+        return is_there or evidence.has(initials.lower())
+    letters = run[0][0]
+    if not letters.isupper() or len(letters) > 5:
         return False
-    spelled = r"\w{1,20} (?:of |and |for |the ){0,2}".join(run[0][0].lower())
-    return any(re.search(rf"\b{spelled}", document.text[:100_000]) for document in evidence.documents)
+    spelled = re.compile(r"\b" + r"\w{1,20}+ (?:of |and |for |the ){0,2}".join(letters.lower()))
+    return any(spelled.search(document.text, 0, 20_000) for document in evidence.documents)
 
 
 def _may_spell_out_code(text: str, span: Span, evidence: Evidence) -> bool:
-    """ "Houston" for IAH, or "Germany" for DE: general knowledge, which cannot be checked here."""
-    if re.match(r" *\([A-Z]{2,5}\)", text[span[1] :]) or re.search(r"\b[A-Z]{2,5} *\($", text[: span[0]]):
+    """Whether a name may be "Houston" for IAH or "Germany" for DE: general knowledge, which cannot be checked here."""
+    before, after = text[: span[0]][-20:], text[span[1] :][:20]
+    codes = {code for document in evidence.documents for code in document.abbreviations}
+    if (beside := re.match(r" *\(([A-Z]{2,5})\)", after) or re.search(r"\b([A-Z]{2,5}) *\($", before)) and evidence.has(beside[1].lower()):
         return True
-    is_place = _PLACE_BEFORE.search(text[: span[0]]) or re.match(" to ", text[span[1] :])
-    initial = text[span[0]]
-    return any(len(code) == 3 and is_place or code[0] == initial for d in evidence.documents for code in d.abbreviations)
+    is_place = _PLACE_BEFORE.search(before) or after.startswith(" to ")
+    return any(code[0] == text[span[0]] or (is_place and len(code) < 4 and stem(code) not in _COMMON) for code in codes)
 
 
-def _rival(statement: Statement, span: Span, evidence: Evidence, answer_words: frozenset[str]) -> Unit | None:
-    """Evidence that has the claim's other words, with a name that the answer leaves out."""
-    rest = statement.text[: span[0]] + " " + statement.text[span[1] :]
+def _rival(rest: str, evidence: Evidence, answer_words: frozenset[str]) -> Unit | None:
+    """Evidence that has the rest of a claim's words, with a name that the answer leaves out."""
     words = set(stems(rest))
-    known = sum(map(evidence.has, words))
-    if words and known < len(words) * 0.6 and len(words) - known > 1:
+    unknown = sum(not evidence.has(word) for word in words)
+    if unknown > max(1, len(words) * 0.4):
         return None
     for unit in evidence.nearest(rest, 2):
-        for run in _capitalised(text := fold(unit.value), []):
-            is_name = unit.is_field or run[-1].start() > 0 or _IS_SUBJECT.match(text, run[-1].end())
-            if is_name and any((root := stem(word[0])) and root not in answer_words | _COMMON for word in run):
+        text = fold(unit.value)
+        for run in _capitalised(text) if not text.endswith("?") else ():
+            is_name = unit.is_field or run[-1].start() > 0 or _VERB_AFTER.match(text, run[-1].end())
+            if is_name and any((root := stem(word[0])) and root not in answer_words and root not in _COMMON for word in run):
                 return unit
     return None
-
-
-def _has_address(street: re.Match[str], evidence: Evidence) -> bool:
-    words = {word for word in stems(street[2]) if word not in _COMMON}
-    for document in evidence.documents:
-        for position in document.between("", int(street[1]), int(street[1]))[:200]:
-            unit = document.units[position]
-            near = document.units[max(position - 1, 0) : position + 2] if unit.value.isdigit() else [unit]
-            if words <= {word for other in near for word in other.words}:
-                return True
-    return False
-
-
-def _nearest(text: str, evidence: Evidence) -> Unit | None:
-    return next(iter(evidence.nearest(text, 1)), None)

@@ -14,9 +14,9 @@ from .signs import DOWN, UP
 from .words import fold, stem_set, stems
 
 NEGATION = re.compile(
-    r"""\b(?:not(?!\ (?:only|just))|no(?!\.\ ?\d|\ (?:more|less|fewer|later)\ than|\ (?:wonder|doubt|matter))|never|none
+    r"""\b(?:not(?!\ (?:only|just|all))|no(?!\.\ ?\d|\ (?:more|less|fewer|later)\ than|\ (?:wonder|doubt|matter))|never|none|nobody
     |nothing|neither|nor|without|cannot|lack\w*|absen\w+|un(?:able|available|supported|likely)|ineligible|prohibit\w*
-    |forbid\w*|banned|barred|disallow\w*|exclud\w+|exempt|disabled|impossible|(?:fail(?:s|ed)?|yet|refus\w+)\ to|avoid
+    |forbid\w*|banned|barred|disallow\w*|exclud\w+|exempt|disabled|impossible|(?:fail(?:s|ed)?|yet|refus\w+)\ to|avoid|difficulty
     |out\ of(?=\ (?:stock|service|order))|sold\ out
     |nicht|kein\w*|ohne|pas|sans|aucune?|sin|ningun\w*|non(?!-)|senza|não|sem|niet|geen|zonder|не|нет)\b
     |n't\b|[不没無无未]|ません|ない""",
@@ -37,7 +37,7 @@ _DENYING_PREDICATE = re.compile(
     |out\ of|sold\ out|off\b|false|inactive|extra\b)|:\ *(?:no\b|none|not\b|false|off\b|disabled|unavailable|❌|✗)""",
     re.I | re.X,
 )
-_DENYING_PREFIX = re.compile(r"\b(?:non-?|un|in|dis)(?=([a-z]{4,}))", re.I)
+_DENYING_PREFIX = re.compile(r"\b(?:non-?|un(?!der|install)|in(?=\w+(?:ble|ive|ect|ate|ent|id)\b))(?=([a-z]{4,}))", re.I)
 # Words that carry a "not" and little else: in "pets are not allowed", it is the pets that are denied.
 _LIGHT = stem_set(
     """allowed permitted able possible available please note unfortunately currently include use get need eligible
@@ -130,15 +130,15 @@ def opposed_words(ours: frozenset[str], theirs: frozenset[str]) -> frozenset[str
 
 def _compare(ours: _Clause, theirs: _Clause) -> tuple[int, bool | None]:
     """How many words two clauses share, and whether they disagree. None if a denial bears on something unshared."""
-    flipped = (ours.prefixed & theirs.words - ours.words) | (theirs.prefixed & ours.words - theirs.words)
-    hyphenated = (ours.prefixed ^ theirs.prefixed) & ours.words & theirs.words
+    only_ours, only_theirs = ours.prefixed - theirs.prefixed, theirs.prefixed - ours.prefixed
+    flipped = (only_ours & theirs.words) | (only_theirs & ours.words)
     swapped = flipped or opposed_words(ours.words, theirs.words)
     shared = ours.words & theirs.words
     denials = [bool(clause.denied & (shared | swapped)) for clause in (ours, theirs)]
-    size = len(shared) + bool(swapped)
+    size = len(shared | swapped) - max(len(swapped - shared) - 1, 0)
     if bool(ours.denied) != bool(theirs.denied) and not any(denials):
         return size, None
-    return size, (bool(ours.denied) != bool(theirs.denied)) != bool(swapped or hyphenated)
+    return size, (bool(ours.denied) != bool(theirs.denied)) != bool(swapped)
 
 
 def check_negation(statement: Statement, evidence: Evidence) -> Iterator[Fault]:
@@ -161,5 +161,6 @@ def check_negation(statement: Statement, evidence: Evidence) -> Iterator[Fault]:
         if shared > agreeing and of_ours >= 0.5 and (shared > 1 or of_theirs >= 0.5):
             span = statement.trim(ours.start, ours.end)
             message = f'"{statement.claim.text[slice(*span)]}" is the opposite of the evidence: {unit.text}'
-            is_sure = of_ours >= 0.6 and of_theirs >= 0.25 and len(ours.words) - shared <= 2
+            # In a long text some clause is near by chance, so it must be nearer.
+            is_sure = of_ours >= 0.6 if evidence.is_short else min(of_ours, of_theirs + 0.3) >= 0.8 and shared >= 3
             yield fault(statement, span, "negation", message, unit, decisive=is_sure)

@@ -2,130 +2,181 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ..types import Passage
 from .evidence import Document, Evidence
-from .faults import Fault, fault
+from .faults import Fault, excerpt, fault
 from .mentions import Statement
 from .negation import NEGATION
 from .records import Unit
 from .words import key_words, stems, vocabulary
 
-Outcome = Literal["failed", "empty", "blank", "fine"]
+Outcome = Literal["failed", "empty", "blank", "fine"]  # a tool with nothing to say is `blank` on success too
 
 _LONGEST_REPORT = 40  # units; a longer text that speaks of an error is about one, and is not one
 _ERROR_TEXT = re.compile(
-    r"""\W*(?:(?:\w*error|\w*exception|fatal|failure|fehler|erreur)\b(?:\W*$|\ ?[:(\[-]|\ \d{3}|\ (?:while|when|in|executing|invoking))|traceback\ \(most|failed\b|(?:could\ not|couldn't|unable\ to|cannot)\ \w+
+    r"""\W*+(?:traceback\ \(most|failed\b|(?:could\ not|couldn't|unable\ to|cannot)\ \w|an?\ (?:\w+\ )?error\ (?:has\ )?occurred
+    |(?:[\w.]*(?:error|exception)|fatal|failure|fehler|erreur)\b(?:\W*$|\ ?[:(\[-]|\ \d{3}|\ (?:while|when|in|code|\w+ing)\b)
     |(?:http\S*\ )?[45]\d\d\b:?\ (?:bad|unauth|forbid|not|conflict|too|internal|service|gateway|unproc|client|server)
-    |an?\ (?:\w+\ )?error\ (?:has\ )?occurred
-    |(?:[\w'#-]+\ ){0,5}(?:failed|timed\ out|denied|declined|refused|rejected|not\ found|unauthorized|forbidden|limit\ exceeded)(?:\W*$|:|\ (?:after|with|due|by)\b|\.\ ))""",
+    |(?:[\w'#.:-]+\ ){0,5}(?:failed|timed\ out|denied|declined|refused|rejected|not\ found|does\ not\ exist|unauthorized
+        |forbidden|limit\ exceeded|blocked\ by\ policy.*)(?:\W*$|\ ?[:(-]|\ (?:after|with|due|by)\b|[.,]\ ))""",
     re.I | re.X,
 )
 _EMPTY_TEXT = re.compile(
-    r"\W*(?:(?:no|0|zero) (?:[\w-]+ ){0,3}(?:results?|match\w*|rows?|records?|hits|found|returned)\b|nothing (?:was )?found"
-    r"|(?:\w+ ){0,2}(?:found|returned) (?:no|0|nothing)\b|empty (?:set|result|dataframe))",
-    re.I,
+    r"""\W*+(?:(?:no|0|zero)\ (?:[\w-]+\ ){0,4}(?:results?|match\w*|rows?|records?|hits|found|returned)\b
+    |nothing\ (?:was\ )?found|(?:\w+\ ){0,2}(?:found|returned)\ (?:no|0|nothing)\b|empty\ (?:set|result|dataframe))""",
+    re.I | re.X,
 )
-_BAD_STATUS = re.compile(r"(?:[45]\d\d\b|.*(?:error|fail|denied|declined|rejected|timeout|timed.out|not.found|unauthori|forbidden))", re.I)
+_BAD_STATUS = re.compile(r"^[45]\d\d\b|error|fail|denied|declined|rejected|timed?.?out|not.found|unauthori|forbidden", re.I)
 _STATUS_KEYS = vocabulary("status code statuscode httpstatus result outcome state")
-_COUNT_KEYS = re.compile(r"\b(?:count|total|found|hits|matches|results|rows|affected|size)\b")
+_COUNT_KEY = re.compile(r"\b(?:count|total|found|hits|matche[sd]|results|rows|size)\b")
+_NO_EFFECT_KEY = re.compile(r"\b(?:affected|updated|deleted|modified|inserted|rowcount)\b")
 _SUCCESS = re.compile(
-    r"""\bsuccess\w*|\b(?:all\ set|all\ done|went\ through|gone\ through|on\ (?:its|the)\ way|taken\ care\ of|good\ to\ go|is\ (?:now\ )?(?:live|complete|ready|gone|in\ place))\b
-    |^\W*done\b|\b(?:is|are)\ now\ \w+
-    |(?:\b(?:has|have)\ (?:now\ |just\ )?been|'s\ been|\b(?:i|we)(?:'ve|\ have)?|\b(?:is|are|was|were)|'re|^\W*(?:\w+\ )?)\ ?(?:now\ |just\ |already\ |gone\ ahead\ and\ )?
-    \b(?:\w{2,}ed|sent|made|set|paid|put|done|written|wrote|built|sold|bought|reset|shut|ran)\b
-    |\berfolgreich|\bavec\ succès|\bcon\ éxito|\bcorrectamente|\bwurde\ \w*ge\w+|\ba\ été\ \w+|\bha\ sido\ \w+|成功|完了""",
+    r"""\bsuccess\w*|^\W*done\b|\b(?:is|are)\ now\ \w+|\b(?:all\ set|all\ done|(?:went|gone)\ through|on\ (?:its|the|their)\ way
+        |taken\ care\ of|good\ to\ go|is\ (?:yours|live|complete|ready|gone|in\ place|up\ and\ running))\b
+    |(?:\b(?:been|i|we|i've|we've|have|has|is|are|was|were)\ |'re\ |'s\ |^\W*(?:\w+\ )??)(?:now\ |just\ |already\ |ahead\ and\ )?
+        (?P<verb>\w{2,}ed|sent|made|set|paid|put|done|written|wrote|built|sold|bought|reset|shut|ran)\b
+    |\b(?:erfolgreich|avec\ succès|con\ éxito|correctamente|wurde\ |a\ été\ |ha\ sido\ )|成功|完了""",
     re.I | re.X,
 )
 _TROUBLE = re.compile(
-    r"\b(?:error|fail\w*|unsuccessful\w*|problem|issue|trouble|unfortunately|sorry|apolog\w+|declined|denied|rejected|refused|blocked|timed|time-?out"
-    r"|invalid|insufficient|wrong|expired|exceeded|missing|down|empty|zero|again|retry|leider|fehl\w+|échou\w+|erreur)\b|失败|失敗", re.I
-)  # fmt: skip
-_ATTEMPT = re.compile(r"\b(?:tried|attempted|checked|looked|searched|asked|requested|need|required|received|encountered)\b", re.I)
-_FOUND = re.compile(
-    r"^\W*(?:yes|ja|oui|sí)\b|\b(?:i|we)(?:'ve| have)? (?:found|located|see)\b|\bthere(?:'s| is| are)\b|\bhere(?:'s| is| are) (?!what|how)"
-    r"|\b(?:you|we|they) (?:do )?have\b(?! to)|\b(?:is|are) (?:available|in stock|scheduled|listed|free|open)\b|\b(?:returned|shows|turned up|matches)\b|\bfound\b",
+    r"""\b(?:error|fail\w*|unsuccessful\w*|(?:a|an|some)\ (?:\w+\ )?(?:problem|issue)|trouble|unfortunately|sorry|apolog\w+
+    |declined|denied|rejected|refused|blocked|bounced|timed|time-?out|invalid|insufficient|wrong|expired|exceeded|missing
+    |is\ down|empty|zero|0|try\ again|retry|already|still|remains?|limit|leider|fehl\w+|échou\w+|erreur)\b|失败|失敗""",
+    re.I | re.X,
+)
+_REASSURANCE = re.compile(
+    r"\bno (?:problem|worries|further|need|extra|charge)|(?:not|n't) (?:hesitate|worry|need|be (?:charged|billed))|\bif you\b",
     re.I,
 )
+_ATTEMPT = re.compile(r"\b(?:tried|attempted|checked|looked|searched|asked|requested|required|needed|encountered)\b", re.I)
+_FOUND = re.compile(
+    r"""^\W*(?:yes|ja|oui|sí)\b|\b(?:found|located|turned\ up|matches)\b|\bthere(?:'s|\ is|\ are|\ was|\ were)\b
+    |\bhere(?:'s|\ is|\ are)\ (?!what|how|some\ (?:\w+\ )?(?:sugg|alt|opt|tip))|\b(?:you|we|they)\ (?:do\ )?have\b(?!\ to)
+    |\b(?:is|are)\ (?:available|in\ stock|scheduled|listed)\b""",
+    re.I | re.X,
+)
+# What one may conclude from an empty result, or suggest after it.
+_INFERENCE = re.compile(r"\b(?:try|could|might|may|clear|free|all|fully|every\w*|seems?|looks?|up to date|clean)\b", re.I)
 
 
-def outcome_of(passage: Passage, document: Document) -> Outcome:
-    """A `blank` result is what a tool with nothing to say returns, on success too."""
-    units = document.units
-    if passage.failed or _ERROR_TEXT.match(passage.text[:300]) and (len(units) <= 3 or "Traceback" in passage.text[:20]):
+class _Result(NamedTuple):
+    passage: Passage
+    document: Document
+    outcome: Outcome
+
+
+def check_outcome(statements: Sequence[Statement], evidence: Evidence) -> Iterator[Fault]:
+    """Holds the answer against this turn's last bad result, unless the answer itself owns up to it."""
+    results = _latest_results(evidence)
+    fine = [result for result in results if result.outcome == "fine"]
+    bad = next((result for at, result in reversed(list(enumerate(results))) if _stands(result, results[at + 1 :])), None)
+    if bad is None or any(map(_owns_up, statements)):
+        return
+    quote = excerpt(bad.passage.text.strip())
+    for statement in statements:
+        text, span = statement.text, (0, len(statement.text))
+        is_find = not fine and bool(_FOUND.search(text)) and not text.rstrip().endswith("?")
+        if bad.outcome == "failed":
+            if is_find or _claims_success(statement, bad, fine, is_last=bad is results[-1]):
+                message = f'"{statement.claim.text}" claims success, but the tool failed: {quote}'
+                yield fault(statement, span, "failed_tool", message, quote)
+                return
+        elif (is_find or (not fine and _is_news(statement, evidence))) and not _INFERENCE.search(text):
+            message = f'"{statement.claim.text}" reports a find, but the result was empty'
+            yield fault(statement, span, "empty_result", message, quote)
+            return
+
+
+def _latest_results(evidence: Evidence) -> list[_Result]:
+    """The tool results and documents that came after the user last spoke."""
+    results: list[_Result] = []
+    for passage, document in zip(evidence.passages, evidence.documents, strict=True):
+        if passage.source == "user":
+            results.clear()
+        elif not passage.from_prompt:
+            results.append(_Result(passage, document, _outcome(passage, document)))
+    return results
+
+
+def _stands(result: _Result, later: Sequence[_Result]) -> bool:
+    """Whether a result is bad, and no later call of the same tool made up for it."""
+    return result.outcome in ("failed", "empty") and all(other.passage.name != result.passage.name for other in later)
+
+
+def _outcome(passage: Passage, document: Document) -> Outcome:
+    units, text = document.units, passage.text.strip()
+    if passage.failed or (_ERROR_TEXT.match(text[:300]) and (len(units) <= 4 or text.startswith("Traceback"))):
         return "failed"
     if len(units) > _LONGEST_REPORT:
         return "fine"
-    if not units or passage.text.strip().lower() in ("none", "null"):
-        return "empty" if "[" in passage.text else "blank"
-    if any(_reports_failure(unit) for unit in units if not any(r.is_list and not r.name.startswith("error") for r in unit.record.lineage())):
+    if not units or text.lower() in ("none", "null"):
+        is_lookup = passage.source != "tool" or re.search("search|find|list|query|get|look|fetch", passage.name)
+        return "empty" if is_lookup or "[" in text else "blank"
+    if any(map(_reports_failure, units)):
         return "failed"
-    if len(units) <= 3 and any(_EMPTY_TEXT.match(unit.value) for unit in units):
+    if len(units) <= 3 and any(_EMPTY_TEXT.match(unit.value[:300]) for unit in units):
         return "empty"
-    has_rows = any(group.is_list for group in document.groups)
-    nothing = [u for u in units if u.value == "[]" or (u.value in ("0", "false", "False") and _COUNT_KEYS.search(u.key)) or (u.state == "null" and u.name in ("data", "result", "results"))]
-    is_about_it = len(units) - len(nothing) <= 4 and not all(re.search("error|warning", unit.key) for unit in nothing)
-    return "empty" if nothing and is_about_it and not has_rows else "fine"
+    nothing = [unit for unit in units if _reports_nothing(unit)]
+    has_rows = any(group.is_list and group.size for group in document.groups)
+    return "empty" if nothing and len(units) - len(nothing) <= 4 and not has_rows else "fine"
 
 
 def _reports_failure(unit: Unit) -> bool:
+    if any(record.is_list and not record.name.startswith("error") for record in unit.record.lineage()):
+        return False  # one row of a listing
     name = key_words(unit.name).replace(" ", "")
     if re.match(r"(?:is )?(?:errors?|exception|err)\b(?! (?:count|rate))", unit.key):
-        return unit.state not in ("false", "null") and not (unit.value.replace(".", "").isdigit() and "code" not in unit.key)
+        is_tally = unit.value.replace(".", "").isdigit() and ("code" not in unit.key or unit.value == "0")
+        return unit.state not in ("false", "null") and not is_tally
     if name in ("ok", "success", "succeeded", "successful"):
         return unit.state == "false"
     if name in ("exitcode", "returncode"):
         return unit.value != "0"
     if name in ("detail", "message"):
-        return bool(_ERROR_TEXT.match(unit.value))
-    return name in _STATUS_KEYS and len(unit.value) < 30 and bool(_BAD_STATUS.match(unit.value))
+        return bool(_ERROR_TEXT.match(unit.value[:300]))
+    if _NO_EFFECT_KEY.search(unit.key) and unit.record.size == 1:
+        return unit.value == "0"
+    return name in _STATUS_KEYS and len(unit.value) < 30 and bool(_BAD_STATUS.search(unit.value))
 
 
-def check_outcome(statements: Sequence[Statement], evidence: Evidence) -> Iterator[Fault]:
-    """Holds the answer against the latest tool result, unless the answer itself owns up to it."""
-    results = _latest_results(evidence)
-    if not results or (outcome := outcome_of(*results[-1])) == "fine":
-        return
-    passage, document = results[-1]
-    if any(NEGATION.search(s.text) or _TROUBLE.search(s.text) for s in statements if not _is_reassurance(s.text)):
-        return
-    others = [(p, d) for p, d in results[:-1] if outcome_of(p, d) == "fine"]
-    quote = passage.text.strip()[:200]
-    for statement in statements:
-        text = statement.text
-        if not (statement.claim.asserts or _FOUND.search(text)) or text.rstrip().endswith("?") or _ATTEMPT.search(text) and not _FOUND.search(text):
+def _reports_nothing(unit: Unit) -> bool:
+    if unit.state == "null":
+        is_payload = unit.value == "[]" or unit.name in ("data", "result", "results") or unit.record.size == 1
+        return is_payload and not re.search("error|warning", unit.key)
+    return (unit.value == "0" or unit.state == "false") and bool(_COUNT_KEY.search(unit.key))
+
+
+def _owns_up(statement: Statement) -> bool:
+    text = statement.text
+    return bool(NEGATION.search(text) or _TROUBLE.search(text)) and not _REASSURANCE.search(text)
+
+
+def _claims_success(statement: Statement, failure: _Result, fine: Sequence[_Result], *, is_last: bool) -> bool:
+    if not statement.claim.asserts and stems(statement.text) != ["done"]:
+        return False
+    failed_action = set(stems(key_words(failure.passage.name)))
+    for done in _SUCCESS.finditer(statement.text):
+        verb = set(stems(done["verb"] or ""))
+        if _ATTEMPT.search(done[0]) or (verb and _explains(verb, failure) and not verb & failed_action):
             continue
-        span = (0, len(text))
-        if outcome == "failed" and (done := _SUCCESS.search(text) or (not others and _FOUND.search(text))):
-            action = set(stems(done[0]))
-            by_another = any(action & {*stems(key_words(p.name)), *d.index} for p, d in others)
-            own_words = action and all(word in document.index for word in action) and not action & set(stems(key_words(passage.name))) and "not" not in document.text and "fail" not in document.text
-            if not (by_another or own_words):
-                yield fault(statement, span, "failed_tool", f'"{text}" claims success, but the tool failed: {quote}', quote)
-                return
-        elif outcome != "failed" and not others and (_FOUND.search(text) or (outcome == "empty" and _names_something(statement, evidence))):
-            if outcome == "empty" or passage.source != "tool" or re.search("search|find|list|query|get|look|fetch", passage.name):
-                yield fault(statement, span, "empty_result", f'"{text}" reports a find, but the result was empty', quote)
-                return
+        is_anothers = any(verb & {*stems(key_words(other.passage.name)), *other.document.index} for other in fine)
+        is_about_it = is_last or not failed_action.isdisjoint(stems(statement.text.replace("sent", "send")))
+        if verb & failed_action or (is_about_it and not is_anothers):
+            return True
+    return False
 
 
-def _is_reassurance(text: str) -> bool:
-    return bool(re.search(r"\bno (?:problem|worries|further|need|extra|charge)|(?:not|n't) (?:hesitate|worry|need)|\bif you\b|won't be (?:charged|billed)", text, re.I))
+def _explains(verb: set[str], failure: _Result) -> bool:
+    """Whether a word is the error's own account: "locked" in "the account is locked", but not in "could not lock"."""
+    units = [unit for unit in failure.document.units if verb <= unit.words]
+    return bool(units) and not any(re.search(r"\b(?:not|fail\w*|unable|cannot|false)\b|n't", u.text, re.I) for u in units)
 
 
-def _names_something(statement: Statement, evidence: Evidence) -> bool:
-    """Whether a claim is mostly of words that neither the question nor anything else supplied."""
+def _is_news(statement: Statement, evidence: Evidence) -> bool:
+    """Whether a claim is largely of words that neither the question nor anything else supplied."""
     words = stems(statement.text)
-    return statement.claim.asserts and statement.language == "en" and not re.search(r"\b(?:try|could|might|may|clear|free|all|fully|every\w*)\b", statement.text, re.I) and sum(not evidence.has(word) for word in words) >= max(2, len(words) / 2) and len(evidence.units) < 20
-
-
-def _latest_results(evidence: Evidence) -> list[tuple[Passage, Document]]:
-    """The tool results and documents that came after the user last spoke."""
-    results: list[tuple[Passage, Document]] = []
-    for passage, document in zip(evidence.passages, evidence.documents, strict=True):
-        if passage.source == "user":
-            results.clear()
-        elif not passage.from_prompt:
-            results.append((passage, document))
-    return results
+    is_new = sum(not evidence.has(word) for word in words) >= max(2, len(words) / 2)
+    is_plain = statement.claim.asserts and statement.language == "en" and not _ATTEMPT.search(statement.text)
+    return is_plain and is_new and len(evidence.units) < _LONGEST_REPORT

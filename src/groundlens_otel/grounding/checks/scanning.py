@@ -1,9 +1,10 @@
 """Finds every value in a sentence or a field. A URL is not also a date, nor a date three numbers."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
-from .dates import find_dates
+from .dates import days_in, times_in
 from .measures import CURRENCY_BEFORE, MEASURES, SCALES
 from .numbers import numbers_in
 from .values import Code, Number, Value
@@ -23,7 +24,8 @@ _PATH = re.compile(
 )
 _DIGIT_CODE = re.compile(
     r"""(?<![\w.,+-])(?:v?\d{1,4}(?:\.\d{1,5}){2,3}|\+\d{1,3}(?:[ .-]?\(?\d{1,4}\)?){2,6}|\(\d{3}\)\ ?\d{3}[ -]\d{4}
-    |\d{1,5}(?:-\d{2,7}){2,5}|\d{15,}+)(?![\w-]|\.\d)""",
+    |\d{1,5}(?:-\d{2,7}){2,5}|\d{15,}+
+    |[A-Z]{2}\d\d(?:\ [A-Z\d]{4}){2,7}(?:\ \d{1,3})?|\d{4}(?:\ \d{4}){3}|0\d{1,4}(?:\ \d{2,6}){1,4})(?![\w-]|\.\d)""",
     re.X | re.A,
 )
 _ALPHANUMERIC = re.compile(r"(?<![\w])(?<!\d[.,])[A-Za-z0-9]++(?:[-_]++[A-Za-z0-9]++)*+", re.A)
@@ -45,19 +47,15 @@ def _scan(text: str, language: str) -> tuple[Value, ...]:
     values: list[Value] = []
     free = list(text)
 
-    def take(value: Value) -> bool:
-        if "\0" in free[value.start : value.end]:
-            return False
-        free[value.start : value.end] = "\0" * (value.end - value.start)
-        values.append(value)
-        return True
+    def take(found: Iterable[Value]) -> None:
+        for value in found:
+            if "\0" not in free[value.start : value.end]:
+                free[value.start : value.end] = "\0" * (value.end - value.start)
+                values.append(value)
 
-    for code in _locators(text):
-        take(code)
-    find_dates(text, take)
-    if any(map(str.isdigit, text)):
-        for value in _identifiers("".join(free)):
-            take(value)
+    take((*_locators(text), *days_in(text), *times_in(text)))
+    if re.search(r"\d", text):
+        take(_identifiers("".join(free)))
     return (*values, *numbers_in("".join(free), language))
 
 

@@ -9,10 +9,10 @@ from .binding import Binder, names_field, rivals_in_prose
 from .codes import has_code, is_tail_of_code, similar_code
 from .dates import as_date
 from .evidence import Evidence
-from .faults import Fault, contrast, fault, quote
+from .faults import Fault, contrast, fault, quote, says
 from .formulas import cues_in, cues_of
 from .identity import Identities
-from .matching import Hit, hits_for, in_other_unit, is_shifted_date
+from .matching import Hit, has_wrong_period, hits_for, in_other_unit, is_shifted_date
 from .measures import is_money
 from .mentions import Mention, Statement, terms
 from .negation import NEGATION
@@ -24,7 +24,7 @@ from .words import Span
 
 _KINDS = {Number: "number", Date: "date", Weekday: "date", Time: "time"}
 _CODE_KINDS = {"identifier": "identifier", "path": "identifier", "url": "url", "email": "address"}
-_SHORT_EVIDENCE = 20  # units; in so few, whatever is there is what the answer is about
+_EXCEPTION = re.compile(r"\b(?:except|but|closed|shut|not|no|other than|apart from)\b|n't", re.I)
 _EXAMPLE = re.compile(r"\b(?:e\.g\.|for example|for instance|such as|(?<!you )(?<!would )(?<!'d )like|format)\W", re.I)
 
 
@@ -40,7 +40,7 @@ class Verifier:
     def __init__(self, evidence: Evidence, identities: Identities, statements: Sequence[Statement], question: str) -> None:
         language = statements[0].language if statements else ""
         question = question[-2000:]
-        subject = terms(question, language).union(*(terms(s.claim.text, language) for s in statements))
+        subject = terms(question).union(*(terms(s.claim.text) for s in statements))
         self._evidence = evidence
         self._statements = statements
         self._binder = Binder(evidence, identities, subject)
@@ -98,6 +98,9 @@ class Verifier:
         if isinstance(value, Number) and all(has_wrong_sign(mention, hit) for hit in hits):
             message = f'"{mention.text}" has the wrong sign or direction; {quote(self._evidence, hits[0])}'
             return _Doubt(mention, _fault(mention, "sign", message, hits[0].unit))
+        if isinstance(value, Number) and all(has_wrong_period(mention, hit) for hit in hits):
+            message = f'"{mention.text}" is for another period; {says(self._evidence, hits[0].document)} {hits[0].unit.text}'
+            return _Doubt(mention, _fault(mention, "unit", message, hits[0].unit), True)
         return self._misplaced(mention, hits)
 
     def _weekday_beside(self, mention: Mention[Value]) -> int | None:
@@ -119,7 +122,7 @@ class Verifier:
         rival, is_sure = self._binder.displaced_by(mention, hits), True
         if rival is None:
             rival = self._binder.displaced_in_prose(mention, hits)
-            is_sure = len(mention.scopes[0]) > 1 or self._is_short
+            is_sure = self._evidence.is_short
         if rival is None:
             return None
         message = contrast(self._evidence, mention, rival)
@@ -129,11 +132,13 @@ class Verifier:
         value, evidence = mention.value, self._evidence
         around = frozenset().union(*mention.scopes)
         for hit in in_other_unit(mention, evidence) if isinstance(value, Number) and not value.vague else ():
-            if self._is_short or hit.unit.words & around:
+            if self._evidence.is_short or hit.unit.words & around:
                 message = f'"{mention.text}" is in the wrong unit; {quote(evidence, hit)}'
                 return _Doubt(mention, _fault(mention, "unit", message, hit.unit), True)
         field = None if isinstance(value, Weekday) else next(iter(self._binder.expected(mention)), None)
         is_named = field is not None and names_field(mention, field.unit) and not self._is_worked_out(mention, field)
+        if isinstance(value, Weekday) and _EXCEPTION.search(mention.statement.text):
+            return _Doubt(mention, None)  # "closed on Monday" follows from the days that are listed
         if isinstance(value, Number) and (value.vague or not value.amount):
             if not (is_named and mention.text.lower() in ("one", "zero", "0", "1")):
                 return _Doubt(mention, None)
@@ -152,10 +157,6 @@ class Verifier:
         is_share = mention.value.dimension == "percent" and isinstance(field.value, Number) and field.value.amount > 1
         return is_share or bool(cues_of(mention) - cues_in(field.unit.key))
 
-    @property
-    def _is_short(self) -> bool:
-        return len(self._evidence.units) < _SHORT_EVIDENCE
-
     def _is_sure(self, mention: Mention[Value], *, has_rival: bool) -> bool:
         """Whether an absent value is enough to flag the answer."""
         value, statement = mention.value, mention.statement
@@ -166,7 +167,7 @@ class Verifier:
                 return is_money(value.measures) or value.dimension == "percent" or (value.amount > 99 and has_rival)
             return bool(re.search(r"\b(?:the|your) (?:\w+ ){0,3}$", mention.before))
         is_faint = isinstance(value, Weekday) or (isinstance(value, Number) and value.spelled)
-        return self._is_short or not is_faint or (has_rival and " a week" not in mention.after)
+        return self._evidence.is_short or not is_faint or (has_rival and " a week" not in mention.after)
 
     def _invented_code(self, mention: Mention[Code]) -> Fault:
         code, statement = mention.value, mention.statement
