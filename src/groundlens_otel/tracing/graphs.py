@@ -86,10 +86,10 @@ class GraphRun(Operation):
         earlier = paused.span if paused is not None and paused.span is not None else stamped
         if self.span is not None and earlier.is_valid:
             self.span.add_link(earlier, {attributes.LINK_KIND: "resumes"})
-        if paused is not None and paused.flow is not None:
-            self.flow = paused.flow
+        flow = None if paused is None else paused.flow
         if self.tracked:
-            self.gap = Past(Gap(known=paused is not None and paused.flow is not None, is_pause=True), self.scope.past)
+            self.gap = Past(Gap(known=flow is not None, is_pause=True), self.scope.past)
+        self.flow = flow or Flow(self.gap)
 
     def step_finished(self) -> None:
         if self.loop is None:
