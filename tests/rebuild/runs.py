@@ -2,23 +2,20 @@
 
 import operator
 import re
-import time
 from typing import Annotated, TypedDict
 
-from langchain_core.documents import Document
 from langchain_core.messages import HumanMessage, SystemMessage
-from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import tool
-from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.graph import START, StateGraph
 from langgraph.types import Command, RetryPolicy, Send
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from groundlens_otel import Finding, GroundlensInstrumentor, GroundlensScore
+from groundlens_otel import AgentTrace, Finding, GroundlensInstrumentor, GroundlensScore, PolicySpanProcessor
 from groundlens_otel.scripted import ScriptedChatModel
+from tests.support import Library, agent
 
 
 class NumberScorer:
@@ -60,13 +57,6 @@ def record(run, **options):
     return list(exporter.get_finished_spans())
 
 
-class Shelf(BaseRetriever):
-    texts: list[str]
-
-    def _get_relevant_documents(self, query, *, run_manager):
-        return [Document(text) for text in self.texts]
-
-
 @tool
 def find_order(order: str) -> str:
     """Look up an order."""
@@ -97,7 +87,7 @@ def support(fee=15):
         return {"notes": [say(answer, "Can I return order A-77? ☕", *state["notes"])]}
 
     graph = StateGraph(Notes)
-    graph.add_node("policies", lambda _: {"notes": [d.page_content for d in Shelf(texts=rules).invoke("refunds")]})
+    graph.add_node("policies", lambda _: {"notes": [d.page_content for d in Library(texts=rules).invoke("refunds")]})
     graph.add_node("orders", lambda _: {"notes": [find_order.invoke({"order": "A-77"})]})
     graph.add_node("classify", lambda _: {"notes": [say("This is a request for a refund.", "Can I return it?")]})
     graph.add_node("draft", draft)
@@ -109,19 +99,19 @@ def support(fee=15):
 
 def tool_loop(*script):
     script = script or ([("find_order", {"order": "A-77"})], [("refund", {"order": "B-12"})], "It was refunded.")
-    model = ScriptedChatModel(script=list(script))
-    graph = StateGraph(MessagesState)
-    graph.add_node("agent", lambda state: {"messages": [model.invoke(state["messages"])]})
-    graph.add_node("tools", ToolNode([find_order, refund]))
-    graph.add_edge(START, "agent").add_conditional_edges("agent", tools_condition).add_edge("tools", "agent")
-    graph.compile(name="clerk").invoke({"messages": [HumanMessage("Please refund A-77.")]})
+    graph = agent(ScriptedChatModel(script=list(script)), [find_order, refund], name="clerk")
+    graph.invoke({"messages": [HumanMessage("Please refund A-77.")]})
 
 
 def branches():
     """The right branch looks up a number, and the left one says it later, without having been given it."""
     graph = StateGraph(Notes)
-    graph.add_node("left_look", lambda _: {"notes": [Shelf(texts=["The left gate is 11."]).invoke("gate")[0].page_content]})
-    graph.add_node("right_look", lambda _: {"notes": [Shelf(texts=["The right gate is 22."]).invoke("gate")[0].page_content]})
+    graph.add_node(
+        "left_look", lambda _: {"notes": [Library(texts=["The left gate is 11."]).invoke("gate")[0].page_content]}
+    )
+    graph.add_node(
+        "right_look", lambda _: {"notes": [Library(texts=["The right gate is 22."]).invoke("gate")[0].page_content]}
+    )
     graph.add_node("left_say", lambda _: {"notes": [say("The gate is 22.")]})
     graph.add_node("right_say", lambda _: {"notes": [say("The gate is 22.")]})
     graph.add_node("both", lambda _: {"notes": [say("The gates are 11 and 22.")]})
@@ -135,7 +125,7 @@ def fan_out():
     """Each copy of `look` sends its own copy of `tell`, which repeats the other copy's number."""
 
     def look(state):
-        text = Shelf(texts=[f"The locker number is {state['own']}."]).invoke("locker")[0].page_content
+        text = Library(texts=[f"The locker number is {state['own']}."]).invoke("locker")[0].page_content
         return Command(goto=Send("tell", {**state, "text": text}))
 
     graph = StateGraph(Notes)
@@ -150,10 +140,9 @@ def nested():
     attempts = []
 
     def flaky(_):
-        attempts.append(Shelf(texts=[f"Attempt {70 + len(attempts)} found it."]).invoke("it"))
+        attempts.append(Library(texts=[f"Attempt {70 + len(attempts)} found it."]).invoke("it"))
         if len(attempts) == 1:
             raise ConnectionError("try again")
-        time.sleep(0.001)
         return {"notes": ["found"]}
 
     inner = StateGraph(Notes).add_node("flaky", flaky, retry_policy=RetryPolicy(initial_interval=0.001, jitter=False))
@@ -167,3 +156,12 @@ def nested():
 def explicit():
     model = ScriptedChatModel(script=["The limit is 80, not 90."])
     model.invoke("What is the limit?", {"metadata": {"context": ["The limit is 80.", "It never changes."]}})
+
+
+def governed(**options):
+    """The spans of `tool_loop` under a policy that denies its refund."""
+    return record(tool_loop, policy=PolicySpanProcessor(deny=["refund"], on_deny="reply", **options))
+
+
+def trace_of(run, **options):
+    return AgentTrace.from_spans(record(run, **options))

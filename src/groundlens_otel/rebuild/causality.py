@@ -85,12 +85,14 @@ class Causality:
                 yield Earlier(level, False)
 
     def _results_of(self, top: SpanRecord) -> Iterator[SpanRecord]:
-        """A subtree, but for the inside of a retriever: what an inner one found and it dropped, no model sees."""
+        """A subtree, without what no later model sees: failed attempts, and what a retriever found and dropped."""
+        roles = self._tree.roles
         stack = [top]
         while stack:
             yield (span := stack.pop())
-            if self._tree.roles[span.key] != "retrieval":
-                stack += self._tree.children(span)
+            if roles[span.key] != "retrieval":
+                children = self._tree.children(span)
+                stack += (child for child in children if roles[child.key] != "node" or child.status != "error")
 
     def _siblings_before(self, span: SpanRecord) -> Iterator[Earlier]:
         tree = self._tree

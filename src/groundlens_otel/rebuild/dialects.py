@@ -8,7 +8,13 @@ from .spans import SpanRecord, as_mapping, as_text
 Role = Literal["graph", "node", "model", "tool", "retrieval", "other"]
 
 # The peers' own kinds come first, being the more exact.
-ROLE_ATTRIBUTES = ("openinference.span.kind", "langsmith.span.kind", "traceloop.span.kind", attributes.OPERATION, "llm.request.type")
+ROLE_ATTRIBUTES = (
+    "openinference.span.kind",
+    "langsmith.span.kind",
+    "traceloop.span.kind",
+    attributes.OPERATION,
+    "llm.request.type",
+)
 _ROLES: dict[str, Role] = {
     attributes.CHAT: "model",
     attributes.TEXT_COMPLETION: "model",

@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import attributes
 from ..content import WITHHELD, Content
-from ..grounding.selection import select_answer, was_given
+from ..grounding.selection import is_echo, select_answer, was_given
 from ..grounding.types import Answer, GroundlensScore, Passage, Scorer, UnscorableError
 from ..guard import warn_once
 from ..verdicts import rollup_attributes, score_attributes
@@ -121,7 +121,9 @@ class Recorded:
         prompt = said.input_text
         for earlier in self._causality.past(span):
             if self._tree.roles[earlier.span.key] == "model":
-                past.append(self._exchange(earlier.span.key).output_text)
+                before = self._exchange(earlier.span.key)
+                if not is_echo(before.messages, before.output_text):
+                    past.append(before.output_text)
             elif (found := self._passage(earlier.span.key)) is None:
                 if self._is_gap(earlier, bool(shown)):
                     self._gaps.add(span.key)

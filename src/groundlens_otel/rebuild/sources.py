@@ -49,7 +49,9 @@ def join_traces(batches: Iterable[Batch]) -> list[list[SpanRecord]]:
     return sorted(joined.values(), key=lambda spans: (min(span.start_ns for span in spans), spans[0].trace_id))
 
 
-def read_batches(sources: Iterable[Source], on_read: Callable[[int], object] = int, only: Wanted = None) -> Iterator[Batch]:
+def read_batches(
+    sources: Iterable[Source], on_read: Callable[[int], object] = int, only: Wanted = None
+) -> Iterator[Batch]:
     """Spans as they come, duplicates included. `on_read` is told each number of bytes read."""
 
     def read(stream: Readable, name: str) -> Iterator[Batch]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from .. import attributes
@@ -103,7 +104,7 @@ def marked(text: str, findings: Iterable[tuple[int, Finding]]) -> list[Piece]:
     places = [(*place, number) for number, finding in findings if (place := _place(text, finding))]
     edges = sorted({0, len(text), *(edge for start, end, _ in places for edge in (start, end))})
     pieces = []
-    for left, right in zip(edges, edges[1:], strict=False):
+    for left, right in pairwise(edges):
         covering = [(end - start, number) for start, end, number in places if start <= left < end]
         pieces.append(Piece(text[left:right], min(covering)[1] if covering else None))
     return pieces

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cached_property
+from typing import Any
 
 from .. import attributes
 from ..grounding.types import WORST_FIRST
@@ -142,7 +143,9 @@ def worst(states: set[str]) -> str:
 
 
 def error_text(span: SpanRecord) -> str:
-    raised = next((event.attributes for event in reversed(span.events) if event.name == "exception"), {})
+    raised: dict[str, Any] = next(
+        (event.attributes for event in reversed(span.events) if event.name == "exception"), {}
+    )
     kind = span.text(attributes.ERROR_TYPE) or as_text(raised.get("exception.type"))
     message = span.status_message or as_text(raised.get("exception.message"))
     return message if kind in message else f"{kind}: {message}" if message else kind

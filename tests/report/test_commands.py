@@ -1,0 +1,143 @@
+import json
+import os
+import subprocess
+import sys
+from functools import partial
+
+import pytest
+
+from groundlens_otel import AgentTrace, load_traces
+from groundlens_otel.rebuild.files import replace_file
+from tests.rebuild import runs
+from tests.rebuild.exports import FIXTURES, json_lines, run_command
+
+SPANS = FIXTURES / "exports" / "spans-v1.jsonl"  # two flagged steps and one blocked tool
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    return partial(run_command, monkeypatch, capsys)
+
+
+def test_report_writes_a_page_by_default(command, tmp_path):
+    ran = command("report", SPANS)
+    assert (ran.status, ran.out) == (0, "") and "report.html" in ran.err
+    assert "2 of 2 traces flagged" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_json_is_a_list_of_dicts_that_loads_back(command, tmp_path):
+    printed = command("report", "-", "--format", "JSON", stdin=SPANS.read_bytes()).out
+    assert json.loads(printed) == [trace.to_dict() for trace in load_traces(SPANS)]
+    command("report", SPANS, "-o", "new/traces.json")
+    assert load_traces(tmp_path / "new" / "traces.json") == load_traces(SPANS)
+
+
+def test_text_is_a_tree(command):
+    lines = command("report", SPANS, "--format", "text").out.splitlines()
+    at = next(n for n, line in enumerate(lines) if line.startswith("├─ node draft"))
+    assert lines[at + 1].startswith("│  └─ chat scripted") and lines[at + 1].endswith("✗ flagged 0.18")
+    assert lines[at + 3].startswith('│        number: "15"; nearest evidence: "')
+    assert "Trouble began at draft, and was passed on to reply" in lines
+    assert any("execute_tool refund" in line and "⊘ blocked" in line for line in lines)
+    assert "  draft: 1 of 1 flagged (100%)" in lines
+
+
+def test_score_finds_the_fault_in_a_peers_trace_and_says_what_an_export_lacks(command, caplog):
+    sources = [FIXTURES / "peers" / f"{name}-rag.jsonl" for name in ("openinference", "otel-genai")]
+    assert "add --score" in command("report", *sources, "--format", "text").out
+    assert "Flagged: compose" in command("report", *sources, "--format", "text", "--score").out
+    assert "1 model call scored on part of the evidence" in caplog.text
+    assert command("check", sources[0], "--score").status == 1
+    assert command("check", FIXTURES / "peers" / "openinference-react.jsonl", "--score").status == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ([], 1),
+        (["--max-flagged", 1], 1),
+        (["--max-flagged", 2], 0),
+        (["--max-flagged", 2, "--max-denied", 0], 1),
+        (["--max-flagged", 2, "--max-denied", 1], 0),
+    ],
+)
+def test_check_limits(command, options, status):
+    ran = command("check", SPANS, *options)
+    assert ran.status == status and ("Passed." in ran.out) == (status == 0)
+    assert "flagged: draft (CLAIMS=0.180) in trace" in ran.out and "denied: refund" in ran.out
+
+
+@pytest.mark.parametrize(
+    "source", [*sorted((FIXTURES / "exports").iterdir()), FIXTURES / "exports"], ids=os.path.basename
+)
+def test_check_counts_the_same_in_every_format_and_each_span_once(command, source):
+    assert command("check", source).out.splitlines()[:2] == [
+        "Traces: 2  Scored steps: 6  Unscored model calls: 0",
+        "Trusted: 3  Review: 1  Flagged: 2  Denied: 1",
+    ]
+
+
+def test_check_does_not_count_a_denial_that_blocked_nothing(command):
+    ran = command("check", "-", "--max-flagged", 9, "--max-denied", 0, stdin=json_lines(runs.governed(mode="observe")))
+    assert ran.status == 0 and "Observed, not blocked: 1" in ran.out
+
+
+@pytest.mark.parametrize(
+    "data", [b"", (FIXTURES / "peers" / "langsmith-react.jsonl").read_bytes()], ids=["empty", "peer"]
+)
+def test_check_fails_on_nothing(command, data):
+    ran = command("check", "-", stdin=data)
+    assert ran.status == 1 and "no scored step" in ran.out and ("--score" in ran.out) == bool(data)
+
+
+@pytest.mark.parametrize("name", ["report", "check"])
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["notes.txt"], "notes.txt: not a span export"),
+        (["gone\x1b[2J"], r"gone\x1b[2J: No such file"),
+        ([SPANS, "--service", "shop"], "need a Jaeger URL"),
+        ([SPANS, "--score", "--scorer", "best"], "scorer must be"),
+    ],
+)
+def test_bad_input_is_one_line_and_status_2_and_keeps_the_last_report(command, tmp_path, name, arguments, cause):
+    (tmp_path / "notes.txt").write_text("not spans")
+    (tmp_path / "report.html").write_text("yesterday's")
+    ran = command(name, *arguments)
+    assert (ran.status, ran.out, ran.err.count("\n")) == (2, "", 1) and cause in ran.err
+    assert (tmp_path / "report.html").read_text() == "yesterday's"
+
+
+def test_no_spans_make_no_report(command, tmp_path):
+    ran = command("report", "-", stdin=b'{"resourceMetrics": []}\n')
+    assert ran.status == 2 and "standard input: no spans" in ran.err and not list(tmp_path.iterdir())
+
+
+def test_a_report_never_replaces_its_own_source(command, tmp_path):
+    (tmp_path / "spans.json").write_bytes(SPANS.read_bytes())
+    assert command("report", "spans.json", "-o", "./spans.json").status == 2
+    assert (tmp_path / "spans.json").read_bytes() == SPANS.read_bytes()
+
+
+def test_a_failure_while_writing_keeps_the_last_report(tmp_path):
+    def pieces():
+        yield "half"
+        raise KeyboardInterrupt
+
+    page = AgentTrace.from_spans([]).to_html(tmp_path / "report.html")
+    with pytest.raises(KeyboardInterrupt):
+        replace_file(tmp_path / "report.html", pieces())
+    assert [path.read_text("utf-8") for path in tmp_path.iterdir()] == [page]
+
+
+def test_a_terminal_gets_a_progress_bar(tmp_path):
+    terminal, line = pytest.importorskip("pty").openpty()
+    program = [sys.executable, "-c", "from groundlens_otel.cli import main; main()", "report", SPANS]
+    with subprocess.Popen(program, cwd=tmp_path, stderr=line, env={**os.environ, "TERM": "xterm"}):
+        os.close(line)
+        shown = b""
+        while b"Wrote" not in shown:
+            shown += os.read(terminal, 4096)
+    os.close(terminal)
+    assert b"Reading" in shown and b"Writing" in shown
