@@ -25,15 +25,15 @@ class OnnxEncoder:
     """Runs one text at a time, so that a vector never depends on what is embedded beside it."""
 
     def __init__(self, folder: Path) -> None:
-        import_gently("onnxruntime", "tokenizers")
+        import_gently("onnxruntime")
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         # With one thread there is no pool: nothing spins beside the application, and nothing is lost in a fork.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
+        self._tokenizer = open_tokenizer(folder / TOKENIZER)
         with unforked:
-            self._tokenizer = _open_tokenizer(folder / TOKENIZER)
             self._session = onnxruntime.InferenceSession(folder / WEIGHTS, options, ["CPUExecutionProvider"])
 
     def embed(self, text: str) -> Vector:
@@ -74,14 +74,16 @@ def _readable(text: str) -> str:
     return text.strip()[:_MOST_CHARACTERS].encode("utf-8", "replace").decode()
 
 
-def _open_tokenizer(path: Path) -> Any:
+def open_tokenizer(path: Path) -> Any:
     """A tokenizer that neither pads nor truncates, in either generation of the library."""
+    import_gently("tokenizers")
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(path))
-    if hasattr(tokenizer, "compile"):
-        tokenizer.padding = tokenizer.truncation = None
-        return tokenizer.compile()
+    with unforked:
+        tokenizer = Tokenizer.from_file(str(path))
+        if hasattr(tokenizer, "compile"):
+            tokenizer.padding = tokenizer.truncation = None
+            return tokenizer.compile()
     tokenizer.no_padding()
     tokenizer.no_truncation()
     return tokenizer
