@@ -1,36 +1,20 @@
-"""Decides whether a tool call may run, and holds it to that."""
+"""Decides whether a tool call may run, and holds it to that.
 
-from typing import Any
+A call meets `gate`, which gets a `Ruling` from the judges that `registry` has in force. A denial or a pause is kept
+in `latch`, so that no handler can swallow it. `approvals` carries a person's answer across the pause.
+"""
 
-from opentelemetry.sdk.trace import SpanProcessor
-
+from .decisions import ApprovalRequest
 from .errors import ToolExecutionBlockedError
+from .processor import PolicySpanProcessor
+from .registry import Attachment, attach, lift_lockdown, lock_down
 
-__all__ = ["Attachment", "PolicySpanProcessor", "ToolExecutionBlockedError", "attach", "lift_lockdown", "lock_down"]
-
-
-class PolicySpanProcessor(SpanProcessor):
-    def __init__(self, **options: Any) -> None:
-        raise NotImplementedError("tool policy is not built yet")
-
-
-class Attachment:
-    def detach(self) -> None:
-        pass
-
-    def needs_grounding(self) -> bool:
-        return False
-
-
-def attach(policy: object, **options: Any) -> Attachment:
-    if policy is not None:
-        raise NotImplementedError("tool policy is not built yet")
-    return Attachment()
-
-
-def lock_down(reason: str) -> None:
-    raise NotImplementedError("tool policy is not built yet")
-
-
-def lift_lockdown() -> None:
-    pass
+__all__ = [
+    "ApprovalRequest",
+    "Attachment",
+    "PolicySpanProcessor",
+    "ToolExecutionBlockedError",
+    "attach",
+    "lift_lockdown",
+    "lock_down",
+]

@@ -8,14 +8,17 @@ class PolicyError(ValueError):
 class ToolExecutionBlockedError(PermissionError):
     """A tool call that policy refused. A PermissionError, because LangGraph's default RetryPolicy retries none."""
 
-    def __init__(self, message: str = "", *, tool: str = "", rule: str = "", reason: str = "") -> None:
-        self.tool, self.rule = tool, rule
-        self.reason = reason or message or blocked_message(tool, rule)
-        super().__init__(message or self.reason)
+    def __init__(self, reason: str = "", *, tool: str = "", rule: str = "") -> None:
+        self.tool, self.rule, self.reason = tool, rule, reason or blocked_message(tool, rule)
+        super().__init__(self.reason)
 
 
-def blocked_message(tool: str, rule: str) -> str:
-    return f"Tool '{tool}' is blocked by policy rule '{rule}'."
+class InvalidInputError(Exception):
+    """The tool's own schema refuses the input, so there is nothing to decide: the tool will say so itself."""
+
+
+def blocked_message(tool: str, rule: str, cause: str = "") -> str:
+    return f"Tool '{tool}' is blocked by policy rule '{rule}'{cause and ': '}{cause}."
 
 
 def pending_message(tool: str) -> str:

@@ -1,0 +1,94 @@
+"""Lets policy see all the calls of a ToolNode before the first of them runs."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager, suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+from langchain_core.tools import BaseTool
+
+from .patching import Layer, Undo, wrap_all
+
+# Not `_func`: a ToolNode binds that when it is built, which may be before the patch.
+_NODE = "langgraph.prebuilt.tool_node:ToolNode"
+
+
+class PlannedCall(NamedTuple):
+    tool: BaseTool | None  # None if the node has no tool of that name
+    given: dict[str, Any]
+    call_id: str | None
+
+
+class Batch:
+    """What one invocation of a ToolNode is about to do."""
+
+    def __init__(self, node: Any, node_input: Any, parse: Callable[[Any], Any]) -> None:
+        self.node, self.input = node, node_input
+        self._parse = parse
+        self.calls, self.form = parse(node_input)
+        self.shared: dict[str, Any] = {}  # for the caller's use, across the batch's threads
+
+    @property
+    def was_sent_calls(self) -> bool:
+        """Whether the input was the calls themselves, as prebuilt agents send them, and not a conversation."""
+        return bool(self.form == "tool_calls")
+
+    def calls_in(self, other_input: Any) -> list[Any]:
+        """The calls that were sent to another task of the same node."""
+        with suppress(Exception):  # that task fails by itself
+            calls, form = self._parse(other_input)
+            return list(calls) if form == "tool_calls" else []
+        return []
+
+
+class Turn:
+    """One call of a batch, at the moment when the node would run it."""
+
+    def __init__(self, batch: Batch, call: Any, runtime: Any) -> None:
+        self.batch, self.call = batch, call
+        self._runtime = runtime
+
+    def plan(self, call: Any) -> PlannedCall:
+        """Any call of the node with the injected arguments, without which the tool's schema would refuse it."""
+        node = self.batch.node
+        if hasattr(node, "_inject_tool_args"):  # older versions inject while parsing
+            with suppress(Exception):  # the node reports this when it comes to the call
+                call = node._inject_tool_args(call, self._runtime)
+        return PlannedCall(node.tools_by_name.get(call["name"]), call["args"], call.get("id"))
+
+
+class _Member(dict[str, Any]):
+    """A call that remembers its batch on the way to a worker thread."""
+
+    def __init__(self, batch: Batch, call: Any) -> None:
+        super().__init__(call)
+        self.batch, self.call = batch, call
+
+
+def around_turns(
+    wanted: Callable[[], object],
+    around: Callable[[Turn], AbstractContextManager[Any]],
+    async_around: Callable[[Turn], Awaitable[AbstractContextManager[Any]]],
+) -> Undo:
+    """While `wanted()` is true, run each call inside `around`, out of reach of the node's error handling."""
+
+    def parse_input(wrapped: Callable[..., Any], node: Any, args: Any, kwargs: Any) -> Any:
+        if not args or not wanted():
+            return wrapped(*args, **kwargs)
+        batch = Batch(node, args[0], lambda given: wrapped(given, *args[1:], **kwargs))
+        return list(map(partial(_Member, batch), batch.calls)), batch.form
+
+    def run_one(wrapped: Callable[..., Any], _: Any, args: Any, kwargs: Any) -> Any:
+        if len(args) < 3 or not isinstance(member := args[0], _Member):
+            return wrapped(*args, **kwargs)
+        with around(Turn(member.batch, member.call, args[2])):
+            return wrapped(dict(member), *args[1:], **kwargs)
+
+    async def arun_one(wrapped: Callable[..., Any], _: Any, args: Any, kwargs: Any) -> Any:
+        if len(args) < 3 or not isinstance(member := args[0], _Member):
+            return await wrapped(*args, **kwargs)
+        with await async_around(Turn(member.batch, member.call, args[2])):
+            return await wrapped(dict(member), *args[1:], **kwargs)
+
+    targets = {f"{_NODE}._parse_input": parse_input, f"{_NODE}._run_one": run_one, f"{_NODE}._arun_one": arun_one}
+    return wrap_all(targets, Layer.POLICY)

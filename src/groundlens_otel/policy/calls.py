@@ -1,0 +1,161 @@
+"""A live tool call. Its arguments and its grounding are worked out only if a judge asks, and only once."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from langchain_core.tools import BaseTool
+
+from .. import attributes
+from ..content import encodable
+from ..internals import tools
+from ..tracing import live
+from . import registry
+from .arguments import Arguments, read_arguments, without_plumbing
+from .errors import InvalidInputError
+from .values import as_json
+
+if TYPE_CHECKING:
+    from .latch import Attempt
+
+GROUNDING_SECONDS = 30.0
+
+
+class Call:
+    """A call known by its name and arguments alone."""
+
+    def __init__(
+        self, tool: str, call_id: str | None, attempt: "Attempt | None", values: dict[str, Any] | None
+    ) -> None:
+        self.tool, self.call_id, self.attempt = tool, call_id, attempt
+        self.node = "" if attempt is None else attempt.task.name
+        self.agent_id = registry.agent_id()
+        self.event_loop: asyncio.AbstractEventLoop | None = None
+        self.grounded: dict[str, Any] | None = None
+        self._arguments = None if values is None else Arguments(values)
+
+    @property
+    def was_read(self) -> bool:
+        return self._arguments is not None
+
+    def arguments(self) -> Mapping[str, Any] | None:
+        read = self._read()
+        return as_json(read.values) if read.fit else None
+
+    def shown(self) -> dict[str, Any]:
+        shown: dict[str, Any] = as_json(self._read().values, mask_secrets=True)
+        return shown
+
+    def recorded(self) -> object:
+        """The arguments for telemetry, which takes what it can get."""
+        try:
+            return self.shown()
+        except Exception:
+            return None
+
+    def fingerprint(self) -> str:
+        return _digest(self.tool, as_json(self._read().values))
+
+    def generated(self) -> dict[str, Any]:
+        """Input that would give the same values again for the defaults that a factory made."""
+        read = self._read()
+        return {key: as_json(read.values[name]) for name, key in read.generated.items()}
+
+    def matches(self, fingerprint: str, generated: Mapping[str, Any]) -> bool:
+        """Whether this is the call that had that fingerprint."""
+        return self.fingerprint() == fingerprint
+
+    def grounding(self) -> Mapping[str, Any]:
+        if self.grounded is None:
+            read = self._read()
+            chosen = {name: value for name, value in self.shown().items() if name not in read.defaulted}
+            unsupported: Sequence[str] | None
+            triage, unsupported, _ = live.grounding(self.tool, chosen, GROUNDING_SECONDS)
+            if self.attempt is not None:
+                unsupported = self.attempt.remember_unsupported(
+                    f"{self.call_id}:{_digest(self.tool, chosen)}", unsupported
+                )
+            self.grounded = {"triage": triage}
+            if unsupported is not None:  # left out, a condition that reads it fails, and so denies
+                self.grounded["unsupported_args"] = list(unsupported)
+        return self.grounded
+
+    def attributes(self) -> dict[str, Any]:
+        values: dict[str, Any] = {attributes.TOOL_NAME: encodable(self.tool)}
+        for key, text in (
+            (attributes.TOOL_CALL_ID, self.call_id),
+            (attributes.NODE, self.node),
+            (attributes.POLICY_AGENT_ID, self.agent_id),
+        ):
+            if text:
+                values[key] = encodable(str(text))
+        if self.grounded is not None:
+            values[attributes.POLICY_TRIAGE] = self.grounded["triage"]
+            if "unsupported_args" in self.grounded:
+                values[attributes.POLICY_UNSUPPORTED_ARGS] = [*map(encodable, self.grounded["unsupported_args"])]
+        return values
+
+    def _read(self) -> Arguments:
+        if self._arguments is None:
+            self._arguments = self._read_first()
+        return self._arguments
+
+    def _read_first(self) -> Arguments:
+        raise NotImplementedError
+
+
+class InputCall(Call):
+    """A call whose input the tool has yet to parse. It is parsed here, and the tool gets the very same objects.
+
+    `is_checked` says that the tool will refuse input that does not parse. An overriding method might not.
+    """
+
+    def __init__(
+        self, tool: BaseTool, given: Any, call_id: str | None, attempt: "Attempt | None", is_checked: bool
+    ) -> None:
+        super().__init__(tool.name, call_id, attempt, None)
+        self._tool, self._given, self._is_checked = tool, given, is_checked
+        self.parsed: tools.Parsed | Exception | None = None
+
+    def matches(self, fingerprint: str, generated: Mapping[str, Any]) -> bool:
+        """A default such as a new id differs at each parse, so take over the earlier call's if all else is equal."""
+        if super().matches(fingerprint, generated):
+            return True
+        if not generated or self.generated().keys() != generated.keys():
+            return False
+        pinned = InputCall(self._tool, {**self._given, **generated}, self.call_id, self.attempt, is_checked=False)
+        if pinned.fingerprint() != fingerprint or isinstance(pinned.parsed, Exception):
+            return False
+        self.parsed, self._arguments = pinned.parsed, self._read()._replace(values=pinned._read().values)
+        return True
+
+    def _read_first(self) -> Arguments:
+        mapping = self._given if isinstance(self._given, dict) else None
+        if self.parsed is None:
+            try:
+                self.parsed = tools.parse(self._tool, self._given, self.call_id)
+            except Exception as error:
+                self.parsed = error
+        if not isinstance(self.parsed, Exception):
+            return read_arguments(self._tool, self.parsed, mapping)
+        if self._is_checked:
+            raise InvalidInputError
+        return read_arguments(self._tool, ((self._given,), {}) if mapping is None else ((), mapping), None)
+
+
+class BodyCall(Call):
+    """A call that has come straight to the tool's body, unvalidated."""
+
+    def __init__(self, tool: BaseTool, parsed: tools.Parsed, attempt: "Attempt | None") -> None:
+        super().__init__(tool.name, None, attempt, None)
+        self._tool, self._parsed = tool, parsed
+
+    def _read_first(self) -> Arguments:
+        positional, keywords = self._parsed
+        return read_arguments(self._tool, (positional, without_plumbing(self._tool, keywords)), None)
+
+
+def _digest(tool: str, values: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps([tool, values], sort_keys=True).encode()).hexdigest()

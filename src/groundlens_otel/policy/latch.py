@@ -1,0 +1,153 @@
+"""Keeps a denial or a pause in force, whatever catches the exception.
+
+No exception class gets past every handler, so each attempt of a node raises it again on the way out.
+"""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
+from typing import Any
+
+from langgraph.errors import GraphInterrupt
+from langgraph.types import Interrupt, PregelExecutableTask
+
+from ..internals import steps
+from .approvals import Ledger
+from .errors import ToolExecutionBlockedError
+
+_current: ContextVar["Attempt | None"] = ContextVar("groundlens_attempt", default=None)
+_NOTHING = nullcontext()
+
+
+class StepState:
+    """What the tasks of one superstep share. LangGraph's config carries it, so it ends with the step."""
+
+    def __init__(self, step: steps.Step) -> None:
+        self.step = step
+        self.halt: ToolExecutionBlockedError | None = None
+        self.attempts: dict[str | None, Attempt] = {}  # in progress, by task id
+        self.ledgers: dict[str, Ledger] = {}
+        self.unsupported_args: dict[str, Sequence[str]] = {}  # saved with a pause, for a process without the scores
+        self.shared: dict[str, Any] = {}  # for the check of calls sent to one node
+        self.lock = threading.Lock()
+
+
+class Attempt:
+    """One attempt of one node. `parent` is the attempt that runs its subgraph or called its `@task`."""
+
+    def __init__(self, task: PregelExecutableTask, state: StepState) -> None:
+        self.task, self.state = task, state
+        self.parent = current_attempt()
+        self.is_open = True
+        self._halt: ToolExecutionBlockedError | None = None
+        self._pause: Interrupt | None = None
+        self._was_answered = False
+
+    def check(self) -> None:
+        """Raise if no further tool may start here."""
+        for attempt in self._lineage():
+            if (halt := attempt.state.halt) is not None:
+                self.halt(halt)
+                raise halt
+        if self._pause is not None:
+            raise GraphInterrupt((self._pause,))
+
+    def halt(self, error: ToolExecutionBlockedError) -> None:
+        for attempt in self._lineage():
+            attempt._halt = attempt._halt or error
+            attempt.state.halt = attempt.state.halt or error
+
+    def pause(self, interrupt: Interrupt) -> None:
+        for attempt in self._same_run():
+            attempt._pause = attempt._pause or interrupt
+
+    def ledger(self) -> Ledger | None:
+        """Where this attempt's approvals are kept. None if a pause could never be resumed."""
+        if (keeper := self._keeper()) is None:
+            return None
+        state = keeper.state
+        with state.lock:
+            if keeper.task.id not in state.ledgers:
+                state.ledgers[keeper.task.id] = Ledger(state.step, keeper.task.id, state.unsupported_args)
+            return state.ledgers[keeper.task.id]
+
+    def remember_unsupported(self, call: str, found: Sequence[str] | None) -> Sequence[str] | None:
+        """`found` or, if that is None, what was found for the same call before a pause."""
+        known = (self._keeper() or self).state.unsupported_args
+        if found is not None:
+            known[call] = found
+        return known.get(call)
+
+    def __enter__(self) -> None:
+        self.check()  # a retry, an error handler or a fallback graph
+        if self.state.step.note(self.task.id) and (ledger := self.ledger()) is not None:
+            self._was_answered = ledger.reopen(self._answer_to)
+        self.state.attempts[self.task.id] = self
+        self._token = _current.set(self)
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        _current.reset(self._token)
+        self.state.attempts.pop(self.task.id, None)
+        if isinstance(error, ToolExecutionBlockedError):  # from a thread that did not know its node
+            self.halt(error)
+        self.is_open = False
+        latched = self._halt or (self._pause and GraphInterrupt((self._pause,)))
+        if (error or latched) and (ledger := self.state.ledgers.get(self.task.id)) is not None:
+            ledger.save()
+        if latched is None:
+            if self._was_answered and error is None:
+                steps.mark_answered(self.task)
+            return
+        steps.discard_output(self.task)
+        if not self._stands(error):
+            raise latched
+
+    def _stands(self, error: BaseException | None) -> bool:
+        """Whether the exception that is leaving the node already does what the latch wants."""
+        if not isinstance(error, Exception):
+            return error is not None  # cancelled
+        if self._halt is not None:
+            return isinstance(error, ToolExecutionBlockedError)
+        return isinstance(error, GraphInterrupt) and self._pause in error.args[0]
+
+    def _answer_to(self, interrupt_id: str) -> Any:
+        """Only an answer that came with this run, and only to a question that the caller was shown."""
+        if (answers := steps.answers_by_id(self.task)) is not None:
+            return answers.get(interrupt_id)
+        resumed = next((each.state.step for each in self._same_run() if each.state.step.was_resumed), None)
+        return steps.take_bare_answer(self.task) if resumed and interrupt_id in resumed.shown else None
+
+    def _keeper(self) -> "Attempt | None":
+        """The nearest attempt with a checkpoint: a subgraph may have been compiled without."""
+        run = list(self._same_run())
+        if run[-1].state.step.serializer is None:
+            return None
+        return next(attempt for attempt in run if attempt.state.step.serializer is not None)
+
+    def _lineage(self) -> Iterator["Attempt"]:
+        attempt: Attempt | None = self
+        while attempt is not None and attempt.is_open:
+            yield attempt
+            attempt = attempt.parent
+
+    def _same_run(self) -> Iterator["Attempt"]:
+        """The attempts through which an interrupt travels. A graph run on a thread of its own keeps its pauses."""
+        yield self
+        attempt = self
+        while (parent := attempt.parent) and (attempt.state.step.is_nested or parent.state is attempt.state):
+            yield (attempt := parent)
+
+
+def current_attempt(config: Mapping[str, Any] | None = None) -> Attempt | None:
+    """The attempt in progress here. A plain thread carries no context, but may have been handed the node's config."""
+    attempt = _current.get()
+    if attempt is not None and attempt.is_open:
+        return attempt
+    state, task_id = steps.state_in(config)
+    return state.attempts.get(task_id) if isinstance(state, StepState) else None
+
+
+def around_attempt(task: PregelExecutableTask, number: int) -> AbstractContextManager[None]:
+    state, _ = steps.state_in(task.config)
+    return _NOTHING if state is None else Attempt(task, state)
