@@ -7,7 +7,7 @@ while few of their results fall near the stated amount, which makes a match unli
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import product
+from itertools import islice, product
 
 from .columns import Tables
 from .evidence import Document, Evidence, is_label
@@ -19,7 +19,7 @@ from .values import Date, Number, Time, Value
 
 _FEW = 12  # operands; of so few, every pair is tried
 _MOST_IN_COLUMN = 40
-_MOST_UNITS = 5000  # beyond this, only whole columns are added up
+_MOST_VALUES = 3000  # in one document; beyond this, only whole columns are added up
 _LIKELIEST_CHANCE = 0.1
 _PARTY_SIZES = (2, 3, 4)  # a total may be for a few people or items that only an earlier turn counted
 
@@ -51,8 +51,8 @@ class Calculator:
 
     def _is_multiple(self, mention: Mention[Number]) -> bool:
         """Whether a total is a count in its own sentence times a number in the evidence."""
-        counts = Operands.of(mention.value, self.stated.get(mention.statement.index, ())).counts
-        each = [mention.value.amount / count for count in counts if count > 1 and "sum" in cues_of(mention)]
+        counts = Operands.of(mention.value, self.stated.get(mention.statement.index, [])[:_FEW]).counts
+        each = [mention.value.amount / count for count in counts if count > 1] if "sum" in cues_of(mention) else []
         return any(document.between("", amount, amount) for amount in each for document in self._documents)
 
     def derives_time(self, mention: Mention[Time]) -> bool:
@@ -76,7 +76,7 @@ class Calculator:
         """The values that the answer has borne out, nearest first, and those of the question."""
         at = mention.statement.index
         claims = (index for away in range(30) for index in dict.fromkeys((at - away, at + away)))
-        return [value for index in claims for value in self.stated.get(index, ())][: 2 * _FEW] + self._asked
+        return [value for index in claims for value in self.stated.get(index, [])[-2 * _FEW :]][: 2 * _FEW] + self._asked
 
     def _families(self, mention: Mention[Number], shown_only: bool) -> Iterator[Iterable[float]]:
         number, cues, shown = mention.value, cues_of(mention), self._shown(mention)
@@ -93,7 +93,7 @@ class Calculator:
             yield from self._tables.totals(mention, cues)
         if "sum" in cues:
             above = range(mention.statement.index - 40, mention.statement.index + 1)
-            yield running_sums(Operands.of(number, (v for at in above for v in self.stated.get(at, ()))).amounts[-40:])
+            yield running_sums(Operands.of(number, (v for at in above for v in self.stated.get(at, [])[-_FEW:])).amounts[-40:])
         yield results_of(number, Operands(operands.amounts[:4], operands.counts[:2], operands.rates[:2], operands.alike), cues)
         yield results_of(number, operands, cues)
         if not shown_only:
@@ -142,8 +142,9 @@ class Calculator:
             if key and (key_terms(hits[0].unit.name) & self._subject or key_terms(key) & around)
             if (usable := [hit for hit in hits if isinstance(hit.value, Number) and not clash(stated, hit.value)])
         }
-        prose = (hit for hit in self._by_key.get("", ()) if getattr(hit.value, "dimension", "") == stated.dimension)
-        return {**columns, "": [hit for hit in prose if hit.unit.words & around]}
+        prose = [hit for hit in self._by_key.get("", ()) if getattr(hit.value, "dimension", "") == stated.dimension]
+        near = {(d, at) for d in {hit.document for hit in prose} for word in around for at in d.index.get(word, ())}
+        return {**columns, "": [hit for hit in prose if (hit.document, hit.unit.position) in near]}
 
     @cached_property
     def _documents(self) -> list[Document]:
@@ -151,8 +152,9 @@ class Calculator:
 
     @cached_property
     def _hits(self) -> list[Hit]:
-        units = ((d, unit) for d in self._documents if len(d.units) <= _MOST_UNITS for unit in d.units)
-        return [Hit(document, unit, value) for document, unit in units for value in document.values(unit)]
+        units = ((d, unit) for d in self._documents if d.value_count <= _MOST_VALUES for unit in d.units)
+        hits = (Hit(document, unit, value) for document, unit in units for value in document.values(unit))
+        return list(islice(hits, 3 * _MOST_VALUES))
 
     @cached_property
     def _numbers(self) -> list[Hit]:

@@ -16,10 +16,11 @@ from .measures import MONEY_WORDS, is_money
 from .mentions import Mention, terms
 from .records import Record, Unit
 from .values import Number, Value
-from .words import clauses, stem_set, stems
+from .words import stem_set, stems
 
 _MOST_POSTINGS = 60  # a word in more units than this points to no record
 _MOST_RIVALS = 400
+_MOST_IN_SENTENCE = 12
 _MONEY = stem_set(" ".join(MONEY_WORDS))
 _GENERIC = stem_set("date time")
 
@@ -70,8 +71,11 @@ class Binder:
         if not _fills_field(hit):
             return names_field(mention, rival.unit) and not _words_near(hit) & with_synonyms(scopes[0]).union(*scopes[1:2])
         record = self._identities.preference(scopes, rival[:2], hit[:2])
-        if record > 0 and rival.document is not hit.document:  # two results may name one thing in different words
-            record = not self._identities.own(hit.document, hit.unit.record) & scopes[0]
+        if record > 0:
+            at_home = self._identities.own(hit.document, hit.unit.record) & scopes[0]
+            if rival.document is hit.document:  # two results, though, may name one thing in different words
+                at_home -= self._identities.own(rival.document, rival.unit.record)
+            record = not at_home
         if record < 0:
             return False
         if rival.unit.name == hit.unit.name and (record or rival.unit.key == hit.unit.key):
@@ -116,7 +120,7 @@ def rivals_in_prose(mention: Mention[Value], evidence: Evidence) -> Iterator[Hit
     for unit in evidence.nearest(f"{mention.before} {mention.after}" if mention.scopes[0] else mention.statement.text, 3):
         if not unit.value.endswith("?") and len(words & terms(unit.text)) >= max(len(words) / 2, 1):
             document = evidence.holding(unit)
-            for value in document.values(unit):
+            for value in document.values(unit)[:_MOST_IN_SENTENCE]:
                 if _is_alike(mention.value, value) and not _is_taken(mention, value):
                     yield Hit(document, unit, value)
 
@@ -207,6 +211,5 @@ def _has_measure(hit: Hit) -> bool:
 
 
 def _words_near(hit: Hit) -> Terms:
-    text = hit.unit.value
-    start, end = next((span for span in clauses(text) if hit.value.end <= span[1]), (0, len(text)))
-    return terms(text[min(start, hit.value.start) : end]) | terms(hit.unit.key)
+    before, after = hit.around
+    return terms(f"{before} ; {after}") | terms(hit.unit.key)

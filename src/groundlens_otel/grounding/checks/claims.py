@@ -11,6 +11,7 @@ _MARKER = re.compile(r"([ \t>]*+)(#{1,6} +|[-*+•–] +|\(?\d{1,3}[.)] +|(?i:st
 TABLE_RULE = re.compile(r"(?=[^-]*+-)[\s|:+=-]{3,}+$")
 _MOST_HEADINGS = 4
 _LONGEST_HEADING = 300
+_LONGEST_ROW = 1500
 
 _COURTESY = re.compile(
     r"""(?:(?:hi|hello|hey|dear|greetings|good\ (?:morning|afternoon|evening|day|luck)|goodbye|bye|welcome|thanks
@@ -123,7 +124,7 @@ def _depth(marker: re.Match[str], text: str) -> tuple[int, bool]:
 
 def _parts(text: str, *, whole: bool) -> Iterator[tuple[int, int]]:
     """A line's sentences. What follows "I don't know, but" is a claim of its own."""
-    for start, end in [(0, len(text))] if whole else sentences(text):
+    for start, end in [(0, len(text))] if whole and len(text) < _LONGEST_ROW else sentences(text):
         sentence = fold(text[start:end])
         refusal = _REFUSAL.search(sentence)
         if refusal and (turn := _TURN.search(sentence, refusal.end())):

@@ -63,7 +63,7 @@ _NAMED_DATES = [
 ]  # fmt: skip
 _TIME = re.compile(
     rf"""(?<![\dA-Za-z:$€£])(?<!\d[.,])(?P<hour>2[0-4]|[01]?\d)(?:
-    :(?P<minute>[0-5]\d|0)(?::[0-5]\d(?:\.\d{{1,9}})?(?:[-+]\d\d:?\d\d(?!:))?)?(?!\d)(?:Z\b|\+\d\d:\d\d|\+\d\b)?
+    (?::|\ :\ (?=\d\d))(?P<minute>[0-5]\d|0)(?::[0-5]\d(?:\.\d{{1,9}})?(?:[-+]\d\d:?\d\d(?!:))?)?(?!\d)(?:Z\b|\+\d\d:\d\d|\+\d\b)?
     |\.(?P<dotted>[0-5]\d)(?={_MERIDIEM}|\ Uhr)
     |h(?P<french>[0-5]\d)(?!\w)
     |[時点시](?!間|간)(?:\ ?(?P<han>\d\d?)[分분]|(?P<half>半))?
@@ -110,7 +110,7 @@ def _days(found: re.Match[str]) -> tuple[Day, ...]:
     elif (month := fields["month"]).isdigit():
         days = [Day(year, int(month), day)]
     else:
-        is_word = month in ("may", "march", "mar", "mars", "august") and not year and (not day or month == "may")
+        is_word = month in ("may", "march", "mar", "mars", "august") and not year and not (day and found.string.islower())
         alone = not (year or day)
         if is_word or (alone and not (_stands_for_month(found) and month.lower() not in ("mars", "mayo", "mai", "mei"))):
             return ()

@@ -37,8 +37,9 @@ class _Shelf:
         self._positions = array("I")
 
     def add(self, amount: float, position: int) -> None:
-        self._amounts.append(amount)
-        self._positions.append(position)
+        if not self._positions or (self._amounts[-1], self._positions[-1]) != (amount, position):
+            self._amounts.append(amount)
+            self._positions.append(position)
 
     def sort(self) -> None:
         order = sorted(range(len(self._amounts)), key=self._amounts.__getitem__)
@@ -64,6 +65,7 @@ class Document:
         self.flags: dict[str, list[Unit]] = {}  # the fields that are true, false or null, by name
         self.abbreviations: set[str] = set()  # fields such as "JFK" and "DE"
         self.shelves: dict[str, _Shelf] = defaultdict(_Shelf)  # by dimension or kind of value; "" for bare amounts
+        self.value_count = 0
         self._record_measures = self._stated_measures()
         self._key_measures = {name: measures_of_key(name) for name in {unit.name for unit in self.units}}
         key_stems = {key: stems(key) for key in {unit.key for unit in self.units}}
@@ -76,6 +78,7 @@ class Document:
             elif unit.key and 1 < len(unit.value) < 5 and unit.value.isalpha() and unit.value.isupper():
                 self.abbreviations.add(unit.value)
             for value in self.values(unit):
+                self.value_count += 1
                 self._shelve(value, unit.position)
         self.shelves = dict(self.shelves)
         for shelf in self.shelves.values():

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import combinations, permutations, product
 
 from .dates import as_date
@@ -23,6 +24,7 @@ _CUES = {
 _CUE_PATTERNS = {name: re.compile(pattern, re.I | re.X) for name, pattern in _CUES.items()}
 
 
+@lru_cache(maxsize=256)
 def cues_in(text: str) -> frozenset[str]:
     return frozenset(name for name, pattern in _CUE_PATTERNS.items() if pattern.search(text))
 

@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from .dates import agree, as_date
 from .evidence import Document, Evidence, in_base
 from .measures import is_money
-from .mentions import Mention
+from .mentions import NEAR, Mention
 from .records import Unit
 from .values import Date, Day, Number, Time, Value, Weekday
-from .words import key_words, stem
+from .words import clauses, fold, key_words, stem
 
 MOST_HITS = 100  # in one document; a value that common cannot be told from its other uses
 
@@ -36,6 +36,13 @@ class Hit(NamedTuple):
     document: Document
     unit: Unit
     value: Value
+
+    @property
+    def around(self) -> tuple[str, str]:
+        """The words of its clause before it and after it."""
+        before = fold(self.unit.value[max(self.value.start - NEAR, 0) : self.value.start])
+        after = fold(self.unit.value[self.value.end : self.value.end + NEAR])
+        return before[clauses(before)[-1][0] :], after[: clauses(after)[0][1]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,13 +79,13 @@ def reach_of(mention: Mention[Number], amount: float) -> Reach:
 
 def hits_for(mention: Mention[Value], evidence: Evidence) -> list[Hit]:
     """Where the evidence has a number, a date, a weekday or a time. Newest first."""
-    return [hit for document in reversed(evidence.documents) for hit in _hits_in(mention, document)]
+    return [hit for document in reversed(evidence.documents) for hit in islice(_hits_in(mention, document), MOST_HITS)]
 
 
 def _hits_in(mention: Mention[Value], document: Document) -> Iterable[Hit]:
     match value := mention.value:
         case Number():
-            return _number_hits(Mention(mention.statement, value), document)
+            return _number_hits(cast("Mention[Number]", mention), document)
         case Date():
             ranges = [(d.month * 100 + d.day, d.month * 100 + (d.day or 31)) for d in value.readings]
             found = _candidates(document, (document.between("date", low, high) for low, high in ranges), 10 * MOST_HITS)
@@ -103,7 +110,7 @@ def _candidates(document: Document, positions: Iterable[Iterable[int]], most: in
 
 def _number_hits(mention: Mention[Number], document: Document) -> Iterator[Hit]:
     number = mention.value
-    for amount in number.readings:
+    for amount in number.readings if "" in document.shelves else ():
         reach = reach_of(mention, amount)
         low, high = amount - reach.below, amount + reach.above
         positions = [document.between("", amount, amount), document.between("", low, high)]
@@ -186,11 +193,12 @@ def has_wrong_period(mention: Mention[Number], hit: Hit) -> bool:
 def in_other_unit(mention: Mention[Number], evidence: Evidence) -> list[Hit]:
     """Where the evidence has the same figure in a unit that makes it another amount."""
     number = mention.value
-    found = (_candidates(d, [d.between("", number.amount, number.amount)]) for d in reversed(evidence.documents))
+    documents = reversed(evidence.documents) if number.measures else ()
+    found = (_candidates(d, [d.between("", number.amount, number.amount)]) for d in documents)
     return [
         hit
-        for hit in chain.from_iterable(found)
-        if number.measures and isinstance(hit.value, Number) and hit.value.measures and hit.value.amount == number.amount
+        for hit in islice(chain.from_iterable(found), 10 * MOST_HITS)
+        if isinstance(hit.value, Number) and hit.value.measures and hit.value.amount == number.amount
     ]
 
 

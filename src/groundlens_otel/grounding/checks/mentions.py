@@ -1,6 +1,7 @@
 """A value or a phrase in an answer, with the words around it that say what it is about."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ _REFERENCE = re.compile(
     r"[ \d,&-]*+(?:(?:and|or) )?$|[\[#](?:\d+, ?)*$"
 )
 _NEIGHBOURS = 6
+NEAR = 200  # characters; words further from a value than this are not about it
 
 
 @lru_cache(maxsize=4096)
@@ -60,6 +62,11 @@ class Statement:
         self.values = [value for value in scan(self.claim.text, language) if _is_stated(value)]
         self.values.sort(key=lambda value: value.start)
 
+    @property
+    def is_brief(self) -> bool:
+        """Whether it is a short sentence of a short answer, in which little else can explain a mismatch."""
+        return len(self.text) < 100 and len(self._claims) <= 4
+
     @cached_property
     def clauses(self) -> list[Span]:
         text = list(self.text)
@@ -68,7 +75,7 @@ class Statement:
         return clauses("".join(text))
 
     def clause_at(self, offset: int) -> int:
-        return next((at for at, (_, end) in enumerate(self.clauses) if offset <= end), len(self.clauses) - 1)
+        return min(bisect_left(self.clauses, offset, key=lambda span: span[1]), len(self.clauses) - 1)
 
     @cached_property
     def setting(self) -> list[frozenset[str]]:
@@ -115,7 +122,7 @@ class Statement:
         """The terms around a span, nearest first: its clause, the clauses before, then the setting."""
         at = self.clause_at(start)
         first, last = self.clauses[at]
-        own = f"{self.text[first:start]} ; {self.text[end:last]} ; {self.column_at(start)}"
+        own = f"{self.text[first:start][-NEAR:]} ; {self.text[end:last][:NEAR]} ; {self.column_at(start)}"
         before = [self.text[first:last] for first, last in reversed(self.clauses[max(at - _NEIGHBOURS, 0) : at])]
         return [*(terms(text) for text in (own, *before)), *self.setting]
 
@@ -133,22 +140,29 @@ class Mention(Generic[V]):
     def before(self) -> str:
         """The words of its clause that come before it, in lower case."""
         start = self.statement.clauses[self.statement.clause_at(self.value.start)][0]
-        return self.statement.text[start : self.value.start].lower()
+        return self.statement.text[max(start, self.value.start - NEAR) : self.value.start].lower()
 
     @cached_property
     def after(self) -> str:
         end = self.statement.clauses[self.statement.clause_at(self.value.start)][1]
-        return self.statement.text[self.value.end : end].lower()
+        return self.statement.text[self.value.end : min(end, self.value.end + NEAR)].lower()
 
     @cached_property
     def scopes(self) -> list[frozenset[str]]:
         return self.statement.scopes(self.value.start, self.value.end)
 
     @cached_property
+    def neighbours(self) -> list[Value]:
+        """The few values on either side of it in its claim."""
+        values = self.statement.values
+        at = bisect_left(values, self.value.start, key=lambda value: value.start)
+        return [value for value in values[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS] if value is not self.value]
+
+    @cached_property
     def others(self) -> list[Value]:
         """The other values of its clause."""
         start, end = self.value.start - len(self.before), self.value.end + len(self.after)
-        return [value for value in self.statement.values if start <= value.start < end and value is not self.value]
+        return [value for value in self.neighbours if start <= value.start < end]
 
     @cached_property
     def beside(self) -> frozenset[str]:
@@ -164,7 +178,7 @@ class Mention(Generic[V]):
     def is_in_series(self) -> bool:
         """Whether it is one of "$9 and $29", where the words around belong to both."""
         text, value = self.statement.text, self.value
-        alike = [other for other in self.statement.values if type(other) is type(value) and other is not value]
+        alike = [other for other in self.neighbours if type(other) is type(value)]
         gaps = (text[min(other.end, value.end) : max(other.start, value.start)] for other in alike)
         return "respectively" in text or any(re.fullmatch(r" ?(?:,|,? ?and|or|to|-|–|/|vs\.?) ?", gap) for gap in gaps)
 

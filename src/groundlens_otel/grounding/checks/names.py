@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from .evidence import Evidence
 from .faults import Fault, fault
+from .measures import MEASURES
 from .mentions import Statement
 from .records import Unit
 from .words import LETTER, Span, fold, stem, stem_set, stems
@@ -27,7 +28,7 @@ _LABEL = re.compile(r"[^:.]{1,40}:(?= |$)")
 _PLACE_BEFORE = re.compile(r"\b(?:from|to|in|at|via|through|for|of|and|between)(?: the)? $|[,(:→-] *$")
 _VERB_AFTER = re.compile(r" (?:is|was|has|had|will|wrote|won|led|leads|runs|owns|manages|holds|[a-z]{3,}ed)\b")
 _ADVICE = re.compile(r"\b(?:could|might|try|suggest|recommend|consider|such as|like|contact|ask)\b|e\.g\.", re.I)
-_SHORT_CLAIM = 120
+_SHORT_CLAIM = 150
 
 
 def check_addresses(statement: Statement, evidence: Evidence) -> Iterator[Fault]:
@@ -70,8 +71,10 @@ def check_names(statement: Statement, evidence: Evidence, answer_words: frozense
         if is_first and len(run) == 1 and not rival:
             continue
         is_whole = len(missing) == len(run)
-        is_sure = len(text) < _SHORT_CLAIM and (rival is not None or (is_whole and evidence.is_short))
-        is_sure = is_sure or (rival is not None and is_whole and len(text) < 2 * _SHORT_CLAIM)
+        if evidence.is_short:
+            is_sure = len(text) < _SHORT_CLAIM and (rival is not None or (is_whole and statement.language == "en"))
+        else:  # among many names, one that is absent is often another's variant
+            is_sure = rival is not None and statement.is_brief
         is_excused = _ADVICE.search(text[:start]) or _may_spell_out_code(text, (start, end), evidence)
         yield fault(
             statement,
@@ -104,7 +107,7 @@ def _is_title(text: str) -> bool:
 
 def _is_known(word: str, evidence: Evidence) -> bool:
     root = stem(word)
-    if not root or root in _COMMON or evidence.has(root):
+    if not root or root in _COMMON or word.lower() in MEASURES or evidence.has(root):
         return True
     # "Italian" for Italy, or "PayPal" inside a key or an address.
     start = word.lower()[: max(len(word) - 3, 4)] if word.endswith(("an", "ans", "ese", "ish", "ic")) else word.lower()

@@ -17,7 +17,7 @@ NEGATION = re.compile(
     r"""\b(?:not(?!\ (?:only|just|all))|no(?!\.\ ?\d|\ (?:more|less|fewer|later)\ than|\ (?:wonder|doubt|matter))|never|none|nobody
     |nothing|neither|nor|without|cannot|lack\w*|absen\w+|un(?:able|available|supported|likely)|ineligible|prohibit\w*
     |forbid\w*|banned|barred|disallow\w*|exclud\w+|exempt|disabled|impossible|(?:fail(?:s|ed)?|yet|refus\w+)\ to|avoid|difficulty
-    |out\ of(?=\ (?:stock|service|order))|sold\ out
+    |out\ of(?=\ (?:stock|service|order))|sold\ out|rather\ than|instead\ of
     |nicht|kein\w*|ohne|pas|sans|aucune?|sin|ningun\w*|non(?!-)|senza|não|sem|niet|geen|zonder|не|нет)\b
     |n't\b|[不没無无未]|ません|ない""",
     re.I | re.X,
@@ -27,8 +27,8 @@ _CONTRAST = re.compile(
     r"[;；—()]|\b(?:but|while|whereas|although|though|however|so|because|despite|which|who|aber|mais|pero)\b", re.I
 )
 _NEW_CLAUSE = re.compile(
-    r"""(?:,|\band)\ +(?:also\ )?(?:it|they|we|you|i|he|she|there|is|are|was|has|have|does|do|will|can|offers?
-    |provides?|comes?|includes?|with|making|(?:\w+\ ){1,2}(?:is|are|was|were|has))(?:n't)?\b""",
+    r"""(?:,|\band)\ +(?=(?:also\ )?(?:it|they|we|you|i|he|she|there|is|are|was|has|have|does|do|will|can|offers?
+    |provides?|comes?|includes?|with|making|(?:\w+\ ){1,2}(?:is|are|was|were|has))(?:n't)?\b)""",
     re.I | re.X,
 )
 _DENYING_PREDICATE = re.compile(
@@ -77,7 +77,8 @@ def is_negated(text: str, start: int, end: int) -> bool:
     after = _CONTRAST.split(text[end : end + 120])[0]
     if denial := _DENYING_PREDICATE.search(after):
         between = after[: denial.start()]
-        if not re.search(r"\b(?:is|are|was|were|it|they|there|that)\b|(?:,|\band) *$", between):
+        is_other_subject = re.search(r",|\band\b", between) and denial[0].lower().startswith(("is", "was", "has", "does"))
+        if not (is_other_subject or re.search(r"\b(?:is|are|was|were|it|they|there|that)\b|(?:,|\band) *$", between)):
             return True
     return bool(re.match(r" *(?:\| *(?:no\b|❌|✗)|\(no\b|(?:\w+ )?(?:unavailable|disabled|off|not|nicht)\b)", after, re.I))
 
@@ -162,5 +163,6 @@ def check_negation(statement: Statement, evidence: Evidence) -> Iterator[Fault]:
             span = statement.trim(ours.start, ours.end)
             message = f'"{statement.claim.text[slice(*span)]}" is the opposite of the evidence: {unit.text}'
             # In a long text some clause is near by chance, so it must be nearer.
-            is_sure = of_ours >= 0.6 if evidence.is_short else min(of_ours, of_theirs + 0.3) >= 0.8 and shared >= 3
+            is_near = of_ours >= 0.8 and of_theirs >= 0.4 and shared >= 2 and statement.is_brief
+            is_sure = is_near or (of_ours >= 0.6 and evidence.is_short and len(ours.words) - shared <= 3)
             yield fault(statement, span, "negation", message, unit, decisive=is_sure)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice, pairwise
 
 import text_to_num
 
@@ -18,6 +19,8 @@ _DIGITS = re.compile(
     )(?!\d)(?P<vulgar>\ ?[¼½¾⅓⅔]|\ [1-3]/[2-48]\b)?|(?P<alone>[¼½¾⅓⅔])""",
     re.X,
 )
+_ANY_DIGIT = re.compile(r"[\d¼½¾⅓⅔]")
+_PULLED_APART = re.compile(r"(?<![\d.,])\d{1,3}(?:(?: ?, \d{3}){1,4}| ?\. \d{1,3})(?![.,]?\d)")
 _SIGN = re.compile(r"(?:(?<![\w%)+-])(?<!\d )([-+–])|\b(minus |negative ))$", re.I)
 _ORDINAL = re.compile(r"(?:st|nd|rd|th)\b")
 _TOKEN = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)?|\S")
@@ -45,12 +48,28 @@ class _Token(text_to_num.Token):  # type: ignore[misc]
 
 def numbers_in(text: str, language: str) -> list[Number]:
     """The numbers in a folded text, in order."""
-    numbers = list(_in_digits(text, language))
-    rest = list(text) if numbers else None
-    for number in numbers if rest else ():
-        rest[number.start : number.end] = "\0" * (number.end - number.start)  # type: ignore[index]
-    numbers += _in_words("".join(rest) if rest else text, language or "en")
-    return _joined(sorted(numbers, key=lambda number: number.start), text)
+    numbers = list(_in_digits(text, language)) if _ANY_DIGIT.search(text) else []
+    implied: list[Number] = []
+    if numbers and (rejoined := _rejoined(text)):
+        implied = [replace(number, end=number.start) for number in numbers]  # in case they were two numbers
+        numbers = [number for number in numbers if all(number.end <= n.start or n.end <= number.start for n in rejoined)]
+        numbers = sorted(numbers + rejoined, key=lambda number: number.start)
+    edges = [0, *(edge for number in numbers for edge in (number.start, number.end)), len(text)]
+    rest = "".join("\0" * (end - start) if at % 2 else text[start:end] for at, (start, end) in enumerate(pairwise(edges)))
+    numbers += _in_words(rest, language or "en")
+    return _joined(sorted(numbers, key=lambda number: number.start), text) + implied
+
+
+def _rejoined(text: str) -> list[Number]:
+    """The numbers that a tokeniser has pulled apart, as in "$ 10, 000" and "1. 5 million"."""
+    numbers = []
+    for found in islice(_PULLED_APART.finditer(text), 20):
+        if text.islower() or found[0].endswith(" 000"):
+            digits = re.sub("[ ,]", "", found[0])
+            step = 10.0 ** -len(digits.partition(".")[2])
+            numbers.append(Number(*found.span(), (float(digits),), step, rounded="," in found[0]))
+            _add_surroundings(numbers[-1], text)
+    return numbers
 
 
 def _in_digits(text: str, language: str) -> Iterator[Number]:
@@ -66,6 +85,7 @@ def _in_digits(text: str, language: str) -> Iterator[Number]:
             number = Number(start, end, *_readings(found, language), rounded=bool(found["grouped"]))
         plain = number.amount
         _add_surroundings(number, text)
+        number.start = max(number.start, at)  # in "5$ 6" the sign is the first number's
         if previous and plain and text[previous.end : number.start] in ("-", "–", " to ", " and ", " or "):
             previous.readings += (previous.amount * number.amount / plain,) * (number.amount != plain)  # 2-3 million
         yield number
@@ -136,7 +156,7 @@ def _in_words(text: str, language: str) -> Iterator[Number]:
         tokens = list(_TOKEN.finditer(spaced))
         for found in text_to_num.find_numbers([_Token(token[0]) for token in tokens], language, 0):
             start, end = tokens[found.start].start(), tokens[found.end - 1].end()
-            vague = found.is_ordinal or found.value <= 1
+            vague = found.is_ordinal or found.value <= 1 or (language == "en" and text[end - 1] == "s")  # "millions"
             step = 1.0 if found.value.is_integer() else 0.1
             numbers.append(Number(start, end, (found.value,), step, rounded=True, spelled=True, vague=vague))
     for idiom in _IDIOM.finditer(text):

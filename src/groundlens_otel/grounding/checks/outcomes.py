@@ -159,7 +159,8 @@ def _claims_success(statement: Statement, failure: _Result, fine: Sequence[_Resu
     failed_action = set(stems(key_words(failure.passage.name)))
     for done in _SUCCESS.finditer(statement.text):
         verb = set(stems(done["verb"] or ""))
-        if _ATTEMPT.search(done[0]) or (verb and _explains(verb, failure) and not verb & failed_action):
+        is_state = verb and not verb & failed_action and not re.match(r"(?i:i|we)\b", done[0])
+        if _ATTEMPT.search(done[0]) or (is_state and _explains(verb, failure)):
             continue
         is_anothers = any(verb & {*stems(key_words(other.passage.name)), *other.document.index} for other in fine)
         is_about_it = is_last or not failed_action.isdisjoint(stems(statement.text.replace("sent", "send")))

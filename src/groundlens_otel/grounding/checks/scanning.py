@@ -32,14 +32,14 @@ _ALPHANUMERIC = re.compile(r"(?<![\w])(?<!\d[.,])[A-Za-z0-9]++(?:[-_]++[A-Za-z0-
 _NOT_A_CODE = re.compile(r"(?i:top|mid|under|over|pre|post|sub|late|early|age|[a-z]+-(?:to|of|in|for))-\d|x\d+$")
 _DURATION = re.compile(r"PT(?:(\d{1,4})H)?(?:(\d{1,4})M)?(?:(\d{1,6})S)?")
 _PLAIN_NUMBER = re.compile(r"(-?)(\d{1,14}(?:\.(\d{1,20}))?)")
-_LONGEST_CACHED = 200
+_SHORT = 100
 
 
 def scan(text: str, language: str) -> tuple[Value, ...]:
     """The values in a text. They may be shared, so they must not be changed."""
     if (plain := _PLAIN_NUMBER.fullmatch(text)) and (language in ("", "en") or len(plain[3] or "") != 3):
         return (Number(0, len(text), (float(plain[2]),), 10.0 ** -len(plain[3] or ""), -len(plain[1])),)
-    return _scan_short(text, language) if len(text) <= _LONGEST_CACHED else _scan(text, language)
+    return (_scan_short if len(text) <= _SHORT else _scan_long)(text, language)
 
 
 def _scan(text: str, language: str) -> tuple[Value, ...]:
@@ -59,7 +59,8 @@ def _scan(text: str, language: str) -> tuple[Value, ...]:
     return (*values, *numbers_in("".join(free), language))
 
 
-_scan_short = lru_cache(maxsize=4096)(_scan)
+_scan_short = lru_cache(maxsize=2048)(_scan)
+_scan_long = lru_cache(maxsize=128)(_scan)
 
 
 def _locators(text: str) -> list[Code]:

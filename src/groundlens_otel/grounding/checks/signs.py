@@ -5,7 +5,7 @@ import re
 from .matching import Hit
 from .mentions import Mention
 from .values import Number
-from .words import WORD, clauses, fold, key_words, stem, stem_set, stems
+from .words import WORD, key_words, stem, stem_set, stems
 
 UP = stem_set(
     """rose rise risen increased grew grown growth gained climbed jumped higher surged soared rallied profit surplus
@@ -42,9 +42,7 @@ def _direction_in_evidence(hit: Hit) -> int:
         fields = hit.document.units[hit.unit.record.first : hit.unit.record.last][:20]
         trends = [unit.value.lower() for unit in fields if unit.name.lower() in ("direction", "trend")]
         return _direction(f"{key_words(hit.unit.name)} {' '.join(trends)} ", "")
-    text = fold(hit.unit.value).lower()
-    start, end = next((span for span in clauses(text) if hit.value.end <= span[1]), (0, len(text)))
-    return _direction(text[start : hit.value.start], text[hit.value.end : end])
+    return _direction(*(words.lower() for words in hit.around))
 
 
 def _direction(before: str, after: str) -> int:

@@ -20,10 +20,11 @@ from .records import Unit
 from .scanning import scan
 from .signs import has_wrong_sign
 from .values import Code, Date, Number, Time, Value, Weekday
-from .words import Span
+from .words import Span, stem
 
 _KINDS = {Number: "number", Date: "date", Weekday: "date", Time: "time"}
 _CODE_KINDS = {"identifier": "identifier", "path": "identifier", "url": "url", "email": "address"}
+_ENOUGH_FAULTS = 100  # to stop at; more would not change the verdict
 _EXCEPTION = re.compile(r"\b(?:except|but|closed|shut|not|no|other than|apart from)\b|n't", re.I)
 _EXAMPLE = re.compile(r"\b(?:e\.g\.|for example|for instance|such as|(?<!you )(?<!would )(?<!'d )like|format)\W", re.I)
 
@@ -48,7 +49,8 @@ class Verifier:
         self.confirmed: list[Span] = []
 
     def faults(self) -> list[Fault]:
-        doubts = []
+        faults: list[Fault] = []
+        doubts: list[_Doubt] = []
         for mention in (Mention(statement, value) for statement in self._statements for value in statement.values):
             if mention.is_reference:
                 self._confirm(mention)
@@ -56,6 +58,13 @@ class Verifier:
                 doubts.append(doubt)
             else:
                 self._confirm(mention, is_operand=True)
+            if len(doubts) == _ENOUGH_FAULTS:
+                faults, doubts = faults + self._unexplained(doubts), []
+                if sum(found.decisive for found in faults) >= _ENOUGH_FAULTS:
+                    break
+        return faults + self._unexplained(doubts)
+
+    def _unexplained(self, doubts: list[_Doubt]) -> list[Fault]:
         remaining = [doubt for doubt in doubts if not self._follows(doubt)]
         if len(remaining) < len(doubts):  # a total may rest on a subtotal that comes after it
             remaining = [doubt for doubt in remaining if not self._follows(doubt)]
@@ -105,7 +114,7 @@ class Verifier:
 
     def _weekday_beside(self, mention: Mention[Value]) -> int | None:
         """The true weekday of the date that stands next to a weekday."""
-        for date in mention.statement.values:
+        for date in mention.neighbours:
             gap = mention.statement.text[min(date.end, mention.value.end) : max(date.start, mention.value.start)]
             if isinstance(date, Date) and re.fullmatch(r"[ ,.(]*(?:the |den |le |el )?", gap):
                 known = [hit.value for hit in hits_for(Mention(mention.statement, date), self._evidence)]
@@ -137,6 +146,8 @@ class Verifier:
                 return _Doubt(mention, _fault(mention, "unit", message, hit.unit), True)
         field = None if isinstance(value, Weekday) else next(iter(self._binder.expected(mention)), None)
         is_named = field is not None and names_field(mention, field.unit) and not self._is_worked_out(mention, field)
+        if isinstance(value, Date | Weekday) and mention.text.isalpha() and evidence.has(stem(mention.text)):
+            return _Doubt(mention, None)  # the word is there, though it was not read as a date
         if isinstance(value, Weekday) and _EXCEPTION.search(mention.statement.text):
             return _Doubt(mention, None)  # "closed on Monday" follows from the days that are listed
         if isinstance(value, Number) and (value.vague or not value.amount):

@@ -39,9 +39,9 @@ STOP_WORDS = vocabulary(
 # The languages whose number words are read, each with common words that the others do not use.
 _LANGUAGES = {
     "en": "the is are and of you your with it that for has have at on there this to by from was were it's i what how",
-    "de": "der das ist und nicht ein eine mit für sind sie ihr ihre wird von im auf den noch beträgt kostet",
+    "de": "der das ist und nicht ein eine mit für sind sie ihr ihre wird von im auf den noch beträgt kostet bei zu auch nach wurde hat gibt uhr",
     "fr": "le les est et une pour vous votre sont des du avec dans au pas sur il reste coûte",
-    "es": "el los las es y por para su está son hay del con quedan cuesta tiene",
+    "es": "el los las y por para su está son hay del con quedan cuesta tiene",
     "it": "il gli è di che sono della per non ci costa suo tuo alle ha",
     "pt": "os não é são uma um em da dos você seu sua há com custa tem",
     "nl": "het een van zijn niet voor uw met er op nog kost wordt",
@@ -123,7 +123,7 @@ def sentences(text: str) -> Iterator[Span]:
             ends.append(max(piece.rfind(" ", _PIECE // 2), 0) or len(piece))
         last = 0
         for end in ends:
-            if _is_ordinal_stop(piece, end):
+            if _is_within_number(piece, end):
                 continue
             if (span := trimmed(text, start + last, start + end))[0] < span[1]:
                 yield span
@@ -131,11 +131,12 @@ def sentences(text: str) -> Iterator[Span]:
         start += last or len(piece)
 
 
-def _is_ordinal_stop(text: str, end: int) -> bool:
-    """Whether a full stop marks an ordinal, as in "am 3. März", and so ends no sentence."""
-    return end < len(text) and bool(
-        re.search(r"\b(?:[AaVvZz][ou]?m|de[mnr]|bis) \d\d?\. $", text[max(end - 9, 0) : end])
-    )
+def _is_within_number(text: str, end: int) -> bool:
+    """Whether a full stop is that of "am 3. März", or of "1. 5 million" in tokenised text, and so ends nothing."""
+    before = text[max(end - 9, 0) : end]
+    is_ordinal = re.search(r"\b(?:[AaVvZz][ou]?m|de[mnr]|bis) \d\d?\. $", before)
+    is_decimal = re.search(r"\d ?\. $", before) and text[end : end + 1].isdigit() and text.islower()
+    return end < len(text) and bool(is_ordinal or is_decimal)
 
 
 def trimmed(text: str, start: int, end: int) -> Span:
