@@ -75,7 +75,8 @@ def main():
         print(f"{name}: {before[index] * 1000:.1f} ms untraced, {after[index] / before[index] - 1:+.1%} traced")
     print(
         f"longest stall: {max(stall for _, stall in plain) * 1000:.1f} ms untraced, "
-        f"{traced[0][1] * 1000:.1f} ms while the model loads, {max(stall for _, stall in traced[1:]) * 1000:.1f} ms after"
+        f"{traced[0][1] * 1000:.1f} ms while the model loads, "
+        f"{max(stall for _, stall in traced[1:]) * 1000:.1f} ms after"
     )
 
 

@@ -5,8 +5,11 @@ import math
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
+
+import pydantic_core
 
 from .deadline import start_call
 from .guard import warn_once
@@ -20,6 +23,8 @@ _KEPT_OF_EACH_STRING = 1024
 _KEPT_OF_EACH_LIST = 4
 _REDACTION_SECONDS = 1.0
 _dumps = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+_size_dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), skipkeys=True, default=lambda _: "").encode
+_quick_dumps = partial(pydantic_core.to_json, inf_nan_mode="strings")
 
 
 class Encoded(NamedTuple):
@@ -59,6 +64,30 @@ class Content:
             except Exception:  # not plain JSON: take the slow way
                 pass
         return self._capped(self._redacted(plain(value)))
+
+    def messages(self, messages: list[dict[str, Any]]) -> Encoded:
+        """As `json`, but quicker. A conversation that is too long loses its middle before any message is cut."""
+        if self.redact is None:
+            try:
+                encoded = _quick_dumps(messages)
+                if len(encoded) <= self.limit:
+                    return Encoded(encoded.decode(), False)
+            except ValueError:  # a lone surrogate, or an object that is not JSON
+                pass
+        kept = self._ends(messages)
+        text, truncated = self.json(kept)
+        return Encoded(text, truncated or len(kept) < len(messages))
+
+    def _ends(self, messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """As many messages as fit once the long ones are cut: one from the start for every three from the end."""
+        head, tail, room = 0, len(messages), self.limit
+        while head < tail:
+            from_head = head * 3 <= len(messages) - tail
+            room -= min(len(_size_dumps(messages[head if from_head else tail - 1])) + 1, 2 * _KEPT_OF_EACH_STRING)
+            if room < 2 and head + len(messages) - tail >= _KEPT_OF_EACH_LIST:
+                break
+            head, tail = (head + 1, tail) if from_head else (head, tail - 1)
+        return messages[:head] + messages[tail:]
 
     def _capped(self, value: Any) -> Encoded:
         """Shorten the longest strings first. If that is not enough, drop items from the middle of long lists."""

@@ -2,7 +2,6 @@
 
 import logging
 import traceback
-from types import TracebackType
 
 logger = logging.getLogger("groundlens_otel")
 
@@ -26,10 +25,16 @@ class Guard:
     def __enter__(self) -> None:
         pass
 
-    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> bool:
-        if not isinstance(error, Exception) or Guard.reraise:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        if not isinstance(error, Exception):
             return False
-        # The exception's message may quote user text, and logs are often exported as telemetry.
-        frame = traceback.extract_tb(trace)[-1]
-        warn_once(f"{self._activity} failed with {type(error).__name__} at {frame.filename}:{frame.lineno}; going on")
+        self.report(error)
         return True
+
+    def report(self, error: Exception) -> None:
+        """For an `except` clause, which costs a hot path less than `with` does."""
+        if Guard.reraise:
+            raise error
+        # The exception's message may quote user text, and logs are often exported as telemetry.
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        warn_once(f"{self._activity} failed with {type(error).__name__} at {frame.filename}:{frame.lineno}; going on")

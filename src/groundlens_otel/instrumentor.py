@@ -13,7 +13,7 @@ from .internals.patching import MovedError
 from .internals.sdk import processors_of
 from .metrics import Metrics
 from .settings import Settings, given
-from .tracing import fallback, patches
+from .tracing import patches
 from .tracing.recorder import Recorder
 
 
@@ -78,6 +78,8 @@ class GroundlensInstrumentor(BaseInstrumentor):  # type: ignore[misc]
             try:
                 undo.callback(patches.install(recorder))
             except MovedError as error:
+                from .tracing import fallback
+
                 warn_once(
                     f"{error}. Tracing falls back to callbacks, so the application's spans will not nest in ours."
                 )

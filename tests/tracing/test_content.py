@@ -113,7 +113,7 @@ def test_the_sdks_length_limit_does_not_break_the_json(traced):
 
 def test_a_long_conversation_keeps_its_ends():
     messages = [{"role": "user", "parts": [{"type": "text", "content": f"{n} " + "x" * 500}]} for n in range(1000)]
-    kept = json.loads(Content().json(messages).text)
+    kept = json.loads(Content().messages(messages).text)
     assert (kept[0], kept[-1]) == (messages[0], messages[-1])
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, ExitStack
+from operator import attrgetter
 from typing import Any
 
 from langgraph.types import PregelExecutableTask
@@ -15,6 +16,9 @@ Around = Callable[[PregelExecutableTask, int], AbstractContextManager[Any]]
 
 # The runner imports these by name, so patching them where they are defined has no effect.
 _RUNNERS = ("langgraph.pregel._runner:run_with_retry", "langgraph.pregel._runner:arun_with_retry")
+
+_FIELDS = [field.name for field in dataclasses.fields(PregelExecutableTask)]
+_field_values = attrgetter(*_FIELDS)
 
 _lock = threading.Lock()
 _arounds: list[tuple[Layer, Around]] = []
@@ -58,7 +62,9 @@ class _Attempts:
 
 def _run_task(wrapped: Callable[..., Any], _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     task, *rest = args
-    return wrapped(dataclasses.replace(task, proc=_Attempts(task)), *rest, **kwargs)
+    values = list(_field_values(task))  # dataclasses.replace() takes three times as long
+    values[_FIELDS.index("proc")] = _Attempts(task)
+    return wrapped(PregelExecutableTask(*values), *rest, **kwargs)
 
 
 def around_attempts(around: Around, layer: Layer) -> Undo:

@@ -34,11 +34,11 @@ class _Patch:
 
     def _dispatch(self, wrapped: Callable[..., Any], instance: Any, args: Any, kwargs: Any) -> Any:
         wrappers = self.wrappers
-        if not wrappers:
-            return wrapped(*args, **kwargs)
-        for _, inner in wrappers[:0:-1]:
-            wrapped = partial(_through, inner, wrapped, instance)
-        return wrappers[0][1](wrapped, instance, args, kwargs)
+        if len(wrappers) == 1:
+            return wrappers[0][1](wrapped, instance, args, kwargs)
+        for _, wrapper in reversed(wrappers):
+            wrapped = partial(_through, wrapper, wrapped, instance)
+        return wrapped(*args, **kwargs)
 
     def remove(self, entry: tuple[Layer, Wrapper]) -> None:
         with _lock:

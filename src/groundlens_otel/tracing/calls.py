@@ -22,7 +22,7 @@ class Call(Operation):
     """An operation that LangChain runs, inside a node or outside any graph."""
 
     def __init__(self, recorder: "Recorder", parent: Operation | None, metadata: Mapping[str, Any]) -> None:
-        super().__init__(recorder, parent, parent.scope.past if parent else None)
+        super().__init__(recorder, parent)
         if (node := metadata.get("langgraph_node")) is not None and node != self.node:
             self.node = encodable(str(node))
         if self.node is not None:
@@ -49,7 +49,7 @@ class ToolCall(Call):
         if call_id:
             self.attributes[attributes.TOOL_CALL_ID] = encodable(str(call_id))
             if parent is not None:  # calls that a model asked for together do not follow from each other
-                self.scope.past = self.scope.past_at_reply = parent.scope.past_at_reply
+                self.past = self.past_at_reply = parent.past_at_reply
         self._start(f"{attributes.EXECUTE_TOOL} {name}", context=context)
 
     def describe(self, description: str, arguments: object) -> None:
@@ -59,14 +59,14 @@ class ToolCall(Call):
 
     def _finishing(self, result: Any, error: BaseException | None) -> None:
         if error is not None:
-            return self.hand_back(self.scope.past)
-        if is_error(result) and attributes.ERROR_TYPE not in self.attributes:
+            return self.hand_back(self.past)
+        if is_error(result) and attributes.ERROR_TYPE not in self.outcome:
             self.note_failure("ToolError")
         if self.tracked or self.captures:
             text = result_text(result)
             if self.tracked:
-                failed = attributes.ERROR_TYPE in self.attributes
-                self.hand_back(Past(Passage(text, "tool", self.name, failed), self.scope.past))
+                failed = attributes.ERROR_TYPE in self.outcome
+                self.hand_back(Past(Passage(text, "tool", self.name, failed), self.past))
             if self.captures:
                 self.set_content(attributes.TOOL_RESULT, self.recorder.content.text(text))
         return None
@@ -97,10 +97,10 @@ class Retrieval(Call):
         if error is not None or not (self.tracked or self.captures):
             return
         documents = [item if isinstance(item, Document) else Document(result_text(item)) for item in result or ()]
-        # What an inner retriever found and this one dropped, the model never sees: so not `self.scope.past`.
+        # What an inner retriever found and this one dropped, the model never sees: so not `self.past`.
         if self.tracked:
             text = "\n\n".join(document.page_content for document in documents)
-            self.hand_back(Past(Passage(text or "[]", "retrieval", self.name), self.scope.past_at_reply))
+            self.hand_back(Past(Passage(text or "[]", "retrieval", self.name), self.past_at_reply))
         if self.captures:
             self.set_content(attributes.RETRIEVAL_DOCUMENTS, self.recorder.content.json([*map(_exported, documents)]))
 

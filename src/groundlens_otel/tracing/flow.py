@@ -1,17 +1,13 @@
 """Follows the edges that a run really takes, so that each node inherits the past of the nodes that led to it."""
 
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
 
-from langgraph.types import PregelExecutableTask, Send
+from langgraph.types import Send
 
 from ..internals.loop import Loop
 from .past import Past, join
 
-
-class Arrival(NamedTuple):
-    node: str
-    past: Past | None
+Arrival = tuple[str, Past | None]  # a node that led here, and its past
 
 
 class Flow:
@@ -35,30 +31,31 @@ class Flow:
 
     def inherited(self, arrivals: Sequence[Arrival]) -> Past | None:
         """With no known cause (the first node, an error handler), all that came before."""
-        if len(arrivals) == 1:
-            return arrivals[0].past
-        return join(arrival.past for arrival in arrivals) if arrivals else self.everything
+        return join(past for _, past in arrivals) if arrivals else self.everything
 
     def finish_step(self, loop: Loop | None) -> None:
         if loop is not None:
-            outcomes = [(task, self._consume(loop, task)) for task in loop.tasks.values()]
-            self._sent = {}
-            for task, arrival in outcomes:
-                for effect in loop.effects(task):
-                    if isinstance(effect, str):
-                        self._waiting.setdefault(effect, []).append(arrival)
-                    else:
-                        self._sent[effect.node, id(effect)] = [arrival]
-                        self._sent.setdefault(effect.node, []).append(arrival)
+            self._deliver(loop)
         if any(self.finished.values()):
             self.everything = join([self.everything, *self.finished.values()])
         self.finished = {}
         self.paused = {}
 
-    def _consume(self, loop: Loop, task: PregelExecutableTask) -> Arrival:
-        causes = loop.causes(task)
-        past = self.finished[task.id] if task.id in self.finished else self.inherited(self.arrivals(causes))
-        for cause in causes:
-            if isinstance(cause, str):
-                self._waiting.pop(cause, None)
-        return Arrival(task.name, past)
+    def _deliver(self, loop: Loop) -> None:
+        """Empty the channels that fired this step's tasks, and fill those that the tasks wrote."""
+        written: list[tuple[str | Send, Arrival]] = []
+        for task in loop.tasks.values():
+            causes = loop.causes(task)
+            past = self.finished[task.id] if task.id in self.finished else self.inherited(self.arrivals(causes))
+            for cause in causes:
+                if isinstance(cause, str):
+                    self._waiting.pop(cause, None)
+            for effect in loop.effects(task):
+                written.append((effect, (task.name, past)))
+        self._sent = {}
+        for effect, arrival in written:
+            if isinstance(effect, str):
+                self._waiting.setdefault(effect, []).append(arrival)
+            else:
+                self._sent[effect.node, id(effect)] = [arrival]
+                self._sent.setdefault(effect.node, []).append(arrival)

@@ -7,6 +7,7 @@ from langgraph.types import PregelExecutableTask
 from opentelemetry import context as otel_context
 from opentelemetry import trace
 from opentelemetry.context import Context
+from opentelemetry.instrumentation.utils import is_instrumentation_enabled
 from opentelemetry.trace import SpanContext
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
@@ -44,8 +45,8 @@ class GraphRun(Operation):
         state: object,
         context: Context | None = None,
     ) -> None:
-        super().__init__(recorder, parent, parent.scope.past if parent else None)
-        self.flow = Flow(self.scope.past)
+        super().__init__(recorder, parent)
+        self.flow = Flow(self.past)
         self.loop: Loop | None = None
         self.paused = False
         self.gap: Past | None = None  # the pause that this run resumes
@@ -60,7 +61,7 @@ class GraphRun(Operation):
         recorder.open_runs.add(self)
         with guard:
             if self.captures and (messages := state_for_export(state, "user")):
-                self.set_content(attributes.INPUT_MESSAGES, recorder.content.json(messages))
+                self.set_content(attributes.INPUT_MESSAGES, recorder.content.messages(messages))
 
     def loop_starting(self, loop: Any) -> None:
         if self.span is None and not self.tracked:
@@ -88,17 +89,19 @@ class GraphRun(Operation):
             self.span.add_link(earlier, {attributes.LINK_KIND: "resumes"})
         flow = None if paused is None else paused.flow
         if self.tracked:
-            self.gap = Past(Gap(known=flow is not None, is_pause=True), self.scope.past)
+            self.gap = Past(Gap(known=flow is not None, is_pause=True), self.past)
         self.flow = flow or Flow(self.gap)
 
     def step_finished(self) -> None:
         if self.loop is None:
             return
-        with guard:
+        try:
             for task in self.loop.tasks.values():
                 if task.cache_key is not None and task.id not in self.flow.finished:
-                    NodeAttempt(self, self, task.config.get("metadata", {}), 1, task, cached=True).finish()
+                    NodeAttempt(self, self, task.config["metadata"], 1, task, cached=True).finish()
             self.flow.finish_step(self.loop)
+        except Exception as error:
+            guard.report(error)
 
     def reach_step(self, step: int) -> None:
         """Without a view of the loop, the steps' order is all that is known of cause and effect."""
@@ -122,13 +125,14 @@ class GraphRun(Operation):
                 size = max(part.characters if part else 0 for part in (past, *self.flow.paused.values()))
                 self.recorder.paused_runs.put(thread, paused, size)
         if self.captures and error is None and (messages := state_for_export(result, "assistant")):
-            self.set_content(attributes.OUTPUT_MESSAGES, self.recorder.content.json(messages))
+            self.set_content(attributes.OUTPUT_MESSAGES, self.recorder.content.messages(messages))
 
 
 class NodeAttempt(Operation):
     """`parent` is the graph run, or for a `@task` the operation that called it."""
 
     rolls_up = True
+    replied = False  # a model spoke beneath it
 
     def __init__(
         self,
@@ -140,11 +144,10 @@ class NodeAttempt(Operation):
         context: Context | None = None,
         cached: bool = False,
     ) -> None:
-        super().__init__(graph.recorder, parent, parent.scope.past)
+        super().__init__(graph.recorder, parent)
         self.graph = graph
         self.node = encodable(str(metadata["langgraph_node"]))
         self.namespace: str = metadata["langgraph_checkpoint_ns"]
-        self.replied = False  # a model spoke beneath it
         self._id = self.namespace.rpartition(":")[2]
         self._task = task
         self.attributes = {
@@ -164,15 +167,15 @@ class NodeAttempt(Operation):
             arrivals = []
         else:
             arrivals = flow.arrivals(graph.loop.causes(task))
-        if after := [name for name in dict.fromkeys(arrival.node for arrival in arrivals) if name != START]:
-            self.attributes[attributes.AFTER] = [encodable(name) for name in after[:_MOST_PREDECESSORS]]
+        if after := {encodable(node): None for node, _ in arrivals if node != START}:
+            self.attributes[attributes.AFTER] = tuple(after)[:_MOST_PREDECESSORS]
         if cached:
             self.attributes[attributes.CACHED] = True
         if self.tracked:
             past = join((flow.inherited(arrivals), flow.paused.get(self._id), graph.gap))
             if cached and task is not None and not self.recorder.modelless_nodes.get(task.cache_key):
                 past = Past(Gap(known=False, is_pause=False), past)
-            self.scope.past = self.scope.past_at_reply = past
+            self.past = self.past_at_reply = past
 
     def note_error(self, error: BaseException) -> None:
         # LangGraph enforces a node's time-out by cancelling it, and raises only outside the attempt.
@@ -186,14 +189,13 @@ class NodeAttempt(Operation):
     def _finishing(self, result: Any, error: BaseException | None) -> None:
         self.recorder.open_nodes.pop(self.namespace, None)
         task, self._task = self._task, None  # it holds the state, which a span that awaits a score must not keep
-        stopped = self.attributes.get(attributes.STOPPED)
         if self.parent is not self.graph:
-            self.hand_back(self.scope.past)
-        if stopped == "interrupt":
+            self.hand_back(self.past)
+        if self.outcome.get(attributes.STOPPED) == "interrupt":
             self.graph.paused = True
-            self.graph.flow.paused[self._id] = self.scope.past
+            self.graph.flow.paused[self._id] = self.past
         else:
-            self.graph.flow.finished[self._id] = self.scope.past
+            self.graph.flow.finished[self._id] = self.past
         if task is not None and task.cache_key is not None and attributes.CACHED not in self.attributes:
             self.recorder.modelless_nodes.put(task.cache_key, self.tracked and not self.replied)
 
@@ -202,11 +204,12 @@ class Branch(Operation):
     """A `@task` that was submitted. It has no span, and its past reaches the caller only along with its result."""
 
     def __init__(self, parent: Operation) -> None:
-        super().__init__(parent.recorder, parent, parent.scope.past)
-        self.context, self.silent = otel_context.get_current(), False
+        super().__init__(parent.recorder, parent)
+        self.context = otel_context.get_current()
+        self.silent = parent.silent if self.context is parent.context else not is_instrumentation_enabled()
 
     def collect(self) -> None:
-        self.hand_back(self.scope.past)
+        self.hand_back(self.past)
 
 
 def enclosing_node(operation: Operation | None) -> NodeAttempt | None:

@@ -75,14 +75,14 @@ def grounding(name: str, arguments: Mapping[str, Any], timeout: float) -> Ground
 def restore_grounding(triage: str) -> None:
     """Say what the triage was at the pause that this run resumes."""
     if (operation := current()) is not None and triage in _WORST_FIRST:
-        for item in flatten(operation.scope.past):
+        for item in flatten(operation.past):
             if isinstance(item, Gap) and item.is_pause and not item.known:
                 item.triage = min(triage, item.triage or triage, key=_WORST_FIRST.index)
 
 
 def _past(operation: Operation) -> list[Item]:
     if operation.parent is not None or not isinstance(operation, ToolCall):
-        return flatten(operation.scope.past)
+        return flatten(operation.past)
     recorder = operation.recorder
     if past := recorder.lone_replies.get(operation.call_id):
         return flatten(past)

@@ -74,14 +74,14 @@ class ModelCall(Call):
             self._prompt = [for_scoring(message) for message in messages]
         if self.captures:
             content = self.recorder.content
-            self.set_content(attributes.INPUT_MESSAGES, content.json([for_export(message) for message in messages]))
+            self.set_content(attributes.INPUT_MESSAGES, content.messages([for_export(message) for message in messages]))
             if self._explicit:  # kept even with no scorer here, for one further down the pipeline
                 self.set_content(attributes.CONTEXT, content.text("\n\n".join(self._explicit)))
-                self.set(attributes.EVIDENCE, "explicit")
+                self.outcome[attributes.EVIDENCE] = "explicit"
 
     def note_chunk(self) -> None:
-        if attributes.TIME_TO_FIRST_CHUNK not in self.attributes and not self.ended_at:
-            self.set(attributes.TIME_TO_FIRST_CHUNK, (time.time_ns() - self.started_at) / 1e9)
+        if attributes.TIME_TO_FIRST_CHUNK not in self.outcome and not self.ended_at:
+            self.outcome[attributes.TIME_TO_FIRST_CHUNK] = (time.time_ns() - self.started_at) // 1000 / 1e6
 
     def _finishing(self, result: ChatResult | LLMResult | None, error: BaseException | None) -> None:
         if result is None or not (self.span or self.measured or self.tracked):
@@ -92,14 +92,11 @@ class ModelCall(Call):
         replies = [_as_message(generation) for generation in generations] or [AIMessage("")]
         if self.span is not None or self.measured:
             with guard:
-                values = _response_attributes(replies, result.llm_output or {})
-                self.attributes.update(values)
-                if self.span is not None:
-                    self.span.set_attributes(values)
+                self.outcome.update(_response_attributes(replies, result.llm_output or {}))
         if self.captures:
             with guard:
                 exported = [for_export(reply) for reply in replies]
-                self.set_content(attributes.OUTPUT_MESSAGES, self.recorder.content.json(exported))
+                self.set_content(attributes.OUTPUT_MESSAGES, self.recorder.content.messages(exported))
         if self.tracked:
             self._note_reply(replies[0])
 
@@ -110,15 +107,15 @@ class ModelCall(Call):
             tuple(ToolCall(call["name"], dict(call["args"]), call["id"] or "") for call in calls),
             self._prompt,
             self._explicit,
-            self.scope.past,
+            self.past,
             None if self.span is None else self.span.get_span_context(),
         )
         reply.is_echo = is_echo(self._prompt, reply.text)
         self._prompt = ()
-        past = Past(reply, self.scope.past)
+        past = Past(reply, self.past)
         self.hand_back(past)
         if self.parent is not None:
-            self.parent.scope.past_at_reply = self.parent.scope.past
+            self.parent.past_at_reply = self.parent.past
         elif self.gated:
             for call in reply.tool_calls:
                 self.recorder.lone_replies.put(call.id, past, sum(len(message.text) for message in reply.prompt))

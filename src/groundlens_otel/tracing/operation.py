@@ -1,9 +1,9 @@
 """What every graph run, node, model call, tool call and retrieval shares: a span, a parent and a causal past."""
 
-import time
 import traceback
 from collections.abc import Sequence
 from contextvars import ContextVar, Token
+from time import time_ns
 from typing import TYPE_CHECKING, Any
 
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 guard = Guard("Tracing")
 
+_LONGEST_STATUS = 1000
+
 _current: ContextVar["Operation | None"] = ContextVar("groundlens_operation", default=None)
 Tokens = tuple[Token["Operation | None"], Any]
 
@@ -35,89 +37,88 @@ def current() -> "Operation | None":
     return None if operation is None or operation.ended_at else operation
 
 
-def _now() -> int:
-    """In whole microseconds: formats that keep no more round in different ways, and durations would differ."""
-    return time.time_ns() // 1000 * 1000
-
-
-class Scope:
-    """A stretch of work in which each call can follow from those that finished before it."""
-
-    __slots__ = ("past", "past_at_reply")
-
-    def __init__(self, past: Past | None) -> None:
-        self.past = past
-        self.past_at_reply = past  # when a model last spoke here: all that its tool calls can follow from
+def is_idle() -> bool:
+    """Whether this is inside a run of which nothing is kept, so that a call need not be looked at."""
+    operation = _current.get()
+    return operation is not None and operation.idle and operation.context is otel_context.get_current()
 
 
 class Operation:
-    """Subclasses set `attributes`, call `_start`, and add to them in `_finishing`."""
+    """Subclasses fill `attributes`, call `_start`, and add the outcome to `outcome` in `_finishing`.
 
-    result: Any = None  # set inside a `with` block, which finishes the operation
+    This runs for every call in every run, so the usual paths keep to plain attributes and `try`.
+    """
+
     rolls_up = False  # takes the worst verdict beneath it, and so ends only when all are in
 
-    def __init__(self, recorder: "Recorder", parent: "Operation | None", past: Past | None = None) -> None:
+    span: Span | None = None  # only if it records
+    context: Context
+    captures = False  # content goes on the span
+    silent = False  # unsampled or suppressed
+    idle = False  # silent, and neither measured nor tracked
+    result: Any = None  # set inside a `with` block, which finishes the operation
+    ended_at = 0
+    _holds = 1
+    _worst: GroundlensScore | None = None
+
+    def __init__(self, recorder: "Recorder", parent: "Operation | None") -> None:
         self.recorder = recorder
         self.parent = parent
-        self.scope = Scope(past)
         self.attributes: dict[str, Any] = {}
-        self.span: Span | None = None  # only if it records
-        self.silent = True  # unsampled or suppressed
-        self.context: Context
-        self.started_at = _now()
-        self.ended_at = 0
-        self._holds = 1
-        self._worst: GroundlensScore | None = None
+        self.outcome: dict[str, Any] = {}  # set on the span in one call, as it ends
+        # Whole microseconds: formats that keep no more round in different ways, and durations would differ.
+        self.started_at = time_ns() // 1000 * 1000
         if parent is None:
             self.node: str | None = None
             self.conversation: str | None = None
             self.measured = recorder.begin_run()
             self.gated = recorder.needs_grounding()  # a policy may ask for verdicts, sampled or not
             self.tracked = self.gated  # whether the causal past is kept
+            self.past: Past | None = None  # grows as the calls beneath this one finish
         else:
-            self.node, self.conversation = parent.node, parent.conversation
+            self.node, self.conversation, self.past = parent.node, parent.conversation, parent.past
             self.measured, self.gated, self.tracked = parent.measured, parent.gated, parent.tracked
+        self.past_at_reply = self.past  # when a model last spoke here: all that its tool calls can follow from
 
     def _start(self, name: str, kind: SpanKind = SpanKind.INTERNAL, context: Context | None = None) -> None:
         parent, recorder = self.parent, self.recorder
         self.context = context = otel_context.get_current() if context is None else context
-        if parent is not None and parent.silent and context is parent.context:
-            return  # as unsampled, or as suppressed, as its parent
-        if not recorder.private and not is_instrumentation_enabled():
-            self.measured = False
-            return
-        if self.conversation is not None:
-            self.attributes[attributes.CONVERSATION_ID] = self.conversation
-        span = recorder.tracer.start_span(encodable(name), context, kind, self.attributes, start_time=self.started_at)
-        self.context = trace.set_span_in_context(span, context)
-        if span.is_recording():
-            self.span, self.silent = span, False
-            self.tracked = self.tracked or (recorder.scoring is not None and self.sampled)
+        if parent is not None and context is parent.context:
+            self.silent = parent.silent
+        elif not recorder.private and not is_instrumentation_enabled():
+            self.silent, self.measured = True, False
+        if not self.silent:
+            if self.conversation is not None:
+                self.attributes[attributes.CONVERSATION_ID] = self.conversation
+            span = recorder.tracer.start_span(encodable(name), context, kind, self.attributes, None, self.started_at)
+            self.context = trace.set_span_in_context(span, context)
+            if span.is_recording():
+                self.span, self.captures = span, recorder.content.on_spans
+                self.tracked = self.tracked or (recorder.scoring is not None and self.sampled)
+                return
+            self.silent = True
+        self.idle = not (self.measured or self.tracked)
 
     @property
     def sampled(self) -> bool:
         return self.span is not None and self.span.get_span_context().trace_flags.sampled
 
-    @property
-    def captures(self) -> bool:
-        return self.span is not None and self.recorder.content.on_spans
-
     def enter(self) -> Tokens:
         """Make this the current operation and its span the current span, until `leave`."""
-        attach = self.context is not otel_context.get_current()
-        return _current.set(self), otel_context.attach(self.context) if attach else None
+        return _current.set(self), otel_context.attach(self.context)
 
     def leave(self, tokens: Tokens) -> None:
-        if tokens[1] is not None:
+        try:
+            _current.reset(tokens[0])
             otel_context.detach(tokens[1])
-        _current.reset(tokens[0])
+        except ValueError as error:  # closed from another context, where there is nothing to undo
+            guard.report(error)
 
     def __enter__(self) -> None:
         self._tokens = self.enter()
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        with guard:
-            self.leave(self._tokens)
+        self.leave(self._tokens)
         result, self.result = self.result, None
         self.finish(result, error)
 
@@ -125,15 +126,16 @@ class Operation:
         """Note the outcome and the time. The span ends now, or when the last score beneath it arrives."""
         if self.ended_at:
             return
-        self.ended_at = _now()
-        with guard:
+        self.ended_at, self.idle = time_ns() // 1000 * 1000, False
+        try:
             if error is not None:
                 self.note_error(error)
             self._finishing(result, error)
-        if self.measured and attributes.OPERATION in self.attributes:
-            with guard:
+            if self.measured and attributes.OPERATION in self.attributes:
                 seconds = (self.ended_at - self.started_at) / 1e9
-                self.recorder.metrics.operation(seconds, self.attributes, self.context)
+                self.recorder.metrics.operation(seconds, self.attributes | self.outcome, self.context)
+        except Exception as fault:
+            guard.report(fault)
         if self.span is not None:
             self.release(None)
 
@@ -141,11 +143,10 @@ class Operation:
         raise NotImplementedError
 
     def hand_back(self, past: Past | None) -> None:
-        """Let what follows in the parent's scope see what happened here."""
+        """Let what follows under the same parent see what happened here."""
         if self.parent is not None and past is not None:
             with self.recorder.lock:
-                scope = self.parent.scope
-                scope.past = join((scope.past, past))
+                self.parent.past = join((self.parent.past, past))
 
     def hold_open(self) -> list["Operation"]:
         """Keep this span, and those above that take its verdict, from ending until each is released."""
@@ -166,59 +167,55 @@ class Operation:
             self._holds -= 1
             if self._holds or self.span is None:
                 return
-        with guard:
+        try:
             if self._worst is not None:
-                self.span.set_attributes(rollup_attributes(self._worst))
+                self.outcome.update(rollup_attributes(self._worst))
+            if self.outcome:
+                self.span.set_attributes(self.outcome)
             self.span.end(self.ended_at)
-
-    def set(self, key: str, value: Any) -> None:
-        self.attributes[key] = value
-        if self.span is not None:
-            self.span.set_attribute(key, value)
+        except Exception as error:
+            guard.report(error)
 
     def set_content(self, key: str, value: Encoded) -> None:
-        if self.span is not None:
-            self.span.set_attribute(key, value.text)
-            if value.truncated:
-                self.span.set_attribute(attributes.TRUNCATED, True)
+        self.outcome[key] = value.text
+        if value.truncated:
+            self.outcome[attributes.TRUNCATED] = True
 
     def note_error(self, error: BaseException) -> None:
         """Pauses, hand-offs and cancellations travel as exceptions, but nothing has gone wrong."""
         if isinstance(error, GraphInterrupt):
             self.note_pause(error.args[0] if error.args else ())
         elif isinstance(error, ParentCommand):
-            self.set(attributes.STOPPED, "handoff")
+            self.outcome[attributes.STOPPED] = "handoff"
         elif isinstance(error, GeneratorExit):
-            self.set(attributes.STOPPED, "abandoned")
+            self.outcome[attributes.STOPPED] = "abandoned"
         elif isinstance(error, GraphBubbleUp) or not isinstance(error, Exception):
-            self.set(attributes.STOPPED, "cancelled")
+            self.outcome[attributes.STOPPED] = "cancelled"
         else:
-            self.note_failure(type(error).__qualname__, error)
+            self.note_failure(type(error).__name__, error)
 
     def note_pause(self, interrupts: Sequence[Any]) -> None:
-        self.set(attributes.STOPPED, "interrupt")
-        if self.span is not None:
-            for interrupt in interrupts:
-                value = (
-                    {attributes.INTERRUPT_VALUE: self.recorder.content.json(interrupt.value).text}
-                    if self.captures
-                    else {}
-                )
-                self.span.add_event(attributes.INTERRUPT_EVENT, value, self.ended_at or None)
+        self.outcome[attributes.STOPPED] = "interrupt"
+        if self.span is None:
+            return
+        for interrupt in interrupts:
+            event = {}
+            if self.captures:
+                event[attributes.INTERRUPT_VALUE] = self.recorder.content.json(interrupt.value).text
+            self.span.add_event(attributes.INTERRUPT_EVENT, event, self.ended_at or None)
 
     def note_failure(self, kind: str, error: BaseException | None = None) -> None:
         """An exception's message and stack trace often quote user text, so they count as content."""
-        self.set(attributes.ERROR_TYPE, kind)
+        self.outcome[attributes.ERROR_TYPE] = description = kind
         if self.span is None:
             return
-        self.span.set_status(StatusCode.ERROR, kind)
         if error is not None:
             event = {"exception.type": kind}
             if self.captures:
-                message = "".join(traceback.format_exception_only(error)[:1]).partition(": ")[2].rstrip()
-                event["exception.message"] = self.recorder.content.text(message).text
-                event["exception.stacktrace"] = self.recorder.content.text(
-                    "".join(traceback.format_exception(error))
-                ).text
-                self.span.set_status(StatusCode.ERROR, f"{kind}: {event['exception.message']}"[:1000])
+                encode = self.recorder.content.text
+                message = traceback.format_exception_only(error)[0].partition(": ")[2].rstrip()  # str() may raise
+                event["exception.message"] = encode(message).text
+                event["exception.stacktrace"] = encode("".join(traceback.format_exception(error))).text
+                description = f"{kind}: {event['exception.message']}"[:_LONGEST_STATUS]
             self.span.add_event("exception", event, self.ended_at or None)
+        self.span.set_status(StatusCode.ERROR, description)

@@ -21,7 +21,7 @@ from ..internals.patching import Layer, Undo, Wrapper, wrap_all
 from .calls import Retrieval, ToolCall
 from .graphs import START, Branch, GraphRun, NodeAttempt, enclosing_node
 from .models import ModelCall
-from .operation import Operation, current, guard
+from .operation import Operation, current, guard, is_idle
 from .recorder import Recorder
 from .streams import Stream, adopt, afollow, follow
 
@@ -119,6 +119,8 @@ class _Patches:
 
     def _watch(self, run_managers: list[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         """Every way of calling a model announces it here, with a run manager for each prompt."""
+        if is_idle():
+            return run_managers
         with guard:
             prompts = _argument(args, kwargs, 1, "messages") or kwargs["prompts"]
             for manager, prompt in zip(run_managers, prompts, strict=True):
@@ -169,8 +171,7 @@ class _Generation:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         if self._call is not None:
-            with guard:
-                self._call.leave(self._tokens)
+            self._call.leave(self._tokens)
             if error is not None:
                 self._call.finish(error=error)
 
@@ -198,9 +199,11 @@ def _traced(begin: Begin) -> tuple[Wrapper, Wrapper]:
     """A sync and an async wrapper that run a function as the operation that `begin` makes."""
 
     def started(*arguments: Any) -> Any:
-        with guard:
-            return begin(*arguments)
-        return _Untraced()
+        try:
+            return _Untraced() if is_idle() else begin(*arguments)
+        except Exception as error:
+            guard.report(error)
+            return _Untraced()
 
     def wrapper(wrapped: Function, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         with (operation := started(instance, args, kwargs)):
@@ -220,12 +223,14 @@ class _Untraced(nullcontext[None]):
 
 
 def _node_attempt(task: PregelExecutableTask, attempt: int) -> AbstractContextManager[Any]:
-    with guard:
-        parent = current()
-        caller = enclosing_node(parent)
-        graph = parent if isinstance(parent, GraphRun) else caller and caller.graph
-        if parent is not None and graph is not None and task.name != START:
-            return NodeAttempt(graph, parent, task.config["metadata"], attempt, task)
+    parent = current()
+    if parent is not None and not parent.idle and task.name != START:
+        try:
+            graph = parent if isinstance(parent, GraphRun) else (caller := enclosing_node(parent)) and caller.graph
+            if graph is not None:
+                return NodeAttempt(graph, parent, task.config["metadata"], attempt, task)
+        except Exception as error:
+            guard.report(error)
     return nullcontext()
 
 

@@ -46,50 +46,52 @@ class PendingVerdict:
         score = reply.scored(scorer, answer)
         return Evaluation(score, score_attributes(score, answer, recorder.content))
 
-    def settle(self, outcome: Evaluation | UnscoredReason) -> None:
+    def settle(self, verdict: Evaluation | UnscoredReason) -> None:
         with _guard:
-            self._record(outcome)
+            self._record(verdict)
         if not self._call.gated:
             self._reply.prompt = self._reply.explicit = ()
         for operation in self._held:
-            operation.release(None if isinstance(outcome, str) else outcome.score)
+            operation.release(None if isinstance(verdict, str) else verdict.score)
 
-    def _record(self, outcome: Evaluation | UnscoredReason) -> None:
+    def _record(self, verdict: Evaluation | UnscoredReason) -> None:
         call, recorder = self._call, self._call.recorder
         if call.span is None:
             return
         if sources := self._sources:
-            call.span.set_attribute(attributes.TAINTED_BY, [f"{source.span_id:016x}" for source in sources])
+            call.outcome[attributes.TAINTED_BY] = [f"{source.span_id:016x}" for source in sources]
             for source in sources:
                 call.span.add_link(source, {attributes.LINK_KIND: "tainted_by"})
-        if isinstance(outcome, str):
-            call.span.set_attribute(attributes.UNSCORED_REASON, outcome)
+        if isinstance(verdict, str):
+            call.outcome[attributes.UNSCORED_REASON] = verdict
             if call.measured:
-                recorder.metrics.unscored(outcome, call.attributes, call.context)
+                recorder.metrics.unscored(verdict, call.attributes, call.context)
             return
-        score = outcome.score
-        call.span.set_attributes(outcome.values)
+        score = verdict.score
+        call.outcome.update(verdict.values)
         if score.flagged and call.conversation is not None:
             self._remember_for_later_turns(call.conversation)
         if call.measured:
             recorder.metrics.scored(score, (time.time_ns() - call.ended_at) / 1e9, call.attributes, call.context)
         recorder.on_verdict(call.node, score)
         if recorder.events is not None:
-            event = {
-                attributes.EVALUATION_NAME: "groundedness",
-                attributes.EVALUATION_SCORE: float(score.normalized),
-                attributes.EVALUATION_LABEL: score.triage,
-                attributes.EVALUATION_EXPLANATION: explanation(
-                    score, recorder.content if recorder.content.on_events else None
-                ),
-                attributes.METHOD: score.method,
-            }
-            event |= {
-                key: call.attributes[key] for key in (attributes.RESPONSE_ID, attributes.NODE) if key in call.attributes
-            }
+            event = self._event(score)
             recorder.events.emit(
                 event_name=attributes.EVALUATION_EVENT, attributes=event, context=call.context, timestamp=call.ended_at
             )
+
+    def _event(self, score: GroundlensScore) -> dict[str, Any]:
+        call, content = self._call, self._call.recorder.content
+        event = {
+            attributes.EVALUATION_NAME: "groundedness",
+            attributes.EVALUATION_SCORE: float(score.normalized),
+            attributes.EVALUATION_LABEL: score.triage,
+            attributes.EVALUATION_EXPLANATION: explanation(score, content if content.on_events else None),
+            attributes.METHOD: score.method,
+            attributes.RESPONSE_ID: call.outcome.get(attributes.RESPONSE_ID),
+            attributes.NODE: call.node,
+        }
+        return {key: value for key, value in event.items() if value is not None}
 
     def _remember_for_later_turns(self, conversation: str) -> None:
         reply, memory = self._reply, self._call.recorder.flagged_replies
