@@ -42,7 +42,7 @@ def test_callback_triage(tmp_path):
 
 
 def test_openai_agent(tmp_path):
-    pytest.importorskip("langchain.agents")
+    pytest.importorskip("langchain.agents.factory")
     with http_server(openai_stand_in) as url:
         done = run_python(example("openai_agent.py"), tmp_path, OPENAI_BASE_URL=url, OPENAI_API_KEY="none")
     assert "Flagged: model" in done.stdout

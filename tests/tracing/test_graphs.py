@@ -42,7 +42,7 @@ def test_agent_loop(traced, run):
 
 
 def test_create_agent_is_an_agent(traced):
-    agents = pytest.importorskip("langchain.agents")
+    agents = pytest.importorskip("langchain.agents.factory")
     t = traced()
     agents.create_agent(model("hello"), [echo], name="guide").invoke({"messages": ["hi"]})
     assert t.one("invoke_agent guide").attributes["gen_ai.agent.name"] == "guide"
