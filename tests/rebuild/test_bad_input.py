@@ -57,6 +57,12 @@ def test_a_last_record_cut_short_gives_a_warning_and_the_rest(form, lost, spans,
     assert [("spans.data" in message and "cut short" in message) for message in caplog.messages] == [True]
 
 
+def test_a_line_may_be_cut_anywhere(load):
+    line = otlp(spanId="ef" * 8, name="é\n", kind=-1.5e-7, flags=None, other=[True, False])
+    for length in range(1, len(line)):
+        assert len(load(otlp() + b"\n" + line[:length])[0].spans) == 1
+
+
 def test_a_cut_inside_a_character(spans, load, caplog):
     (trace,) = load(json_lines(spans) + '{"resourceSpans": "☕'.encode()[:-1])
     assert len(trace.spans) == len(spans) and "line 12" in caplog.text
@@ -82,6 +88,7 @@ def test_a_damaged_line_in_the_middle_is_an_error_not_a_silent_loss(damage, span
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "neither UTF-8 text nor OTLP protobuf"),
         (b"\0" * 4096, "not a span export"),
         (b'{"name": "app", "version": "1.0"}', "it has the keys name, version"),
+        (otlp() + b"\n" + otlp()[:-1] + b",}\n", "line 2: not valid JSON"),
         (b"[1, 2, 3]", "not a span export"),
         (b'{"resourceSpans": [{"scope', "cut short"),
         (b'{"data": null, "errors": [{"msg": "trace not found"}]}', "trace not found"),

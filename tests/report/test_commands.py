@@ -97,6 +97,8 @@ def test_check_fails_on_nothing(command, data):
     [
         (["notes.txt"], "notes.txt: not a span export"),
         (["gone\x1b[2J"], r"gone\x1b[2J: No such file"),
+        ([""], "source is empty"),
+        (["http://[oops"], "http://[oops: Invalid"),
         ([SPANS, "--service", "shop"], "need a Jaeger URL"),
         ([SPANS, "--score", "--scorer", "best"], "scorer must be"),
     ],

@@ -60,12 +60,14 @@ def test_a_peers_path_follows_the_order_of_its_steps(peer, path):
         (runs.support, {"began here", "tainted", "find_order"}, 1),
         (runs.nested, {"2 attempts"}, 0),
         (runs.fan_out, {"2 runs"}, 0),
+        (lambda: runs.tool_loop(*[[("refund", {"order": "B-12"})]] * 7, "Done."), {"refund", "tainted"}, 1),
     ],
 )
 def test_boxes_are_marked_and_do_not_overlap(run, notes, taints):
     drawn = picture(TraceView(runs.trace_of(run)))
     assert notes <= {line.text for box in drawn.boxes for line in box.lines} and len(drawn.taints) == taints
-    for a, b in itertools.combinations(sorted(drawn.boxes, key=lambda box: (box.x, box.y)), 2):
+    for a, b in itertools.combinations(sorted(drawn.boxes, key=lambda box: (box.band, box.x, box.y)), 2):
+        assert a.x + a.width < drawn.width <= 1180
         assert a.x + a.width < b.x or a.y + a.height < b.y
 
 

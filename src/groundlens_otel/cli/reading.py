@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,7 +22,7 @@ _JAEGER, _SCORING = "With a Jaeger URL", "Scoring after the fact"
 Sources = Annotated[
     list[str],
     typer.Argument(
-        metavar="SOURCE...",
+        metavar="SOURCE",
         show_default=False,
         help="Span exports: files, folders, - for standard input, or a Jaeger URL. The format is detected.",
     ),
@@ -110,10 +109,16 @@ def read_traces(sources: list[str]) -> list[list["SpanRecord"]]:
 
 
 def chosen_scorer(name: str, model: str | None, calibration: Path | None) -> "Scorer":
-    from ..grounding import make_scorer
+    """Loaded now: a model that cannot be had is an error here, where in an application it only costs the scores."""
+    from ..grounding import UnscorableError, make_scorer
     from ..grounding.hub import DEFAULT_MODEL
 
-    return make_scorer(name, model=model or DEFAULT_MODEL, calibration=calibration)
+    scorer = make_scorer(name, model=model or DEFAULT_MODEL, calibration=calibration)
+    try:
+        getattr(scorer, "load", int)()
+    except UnscorableError as error:
+        raise OSError(str(error)) from None
+    return scorer
 
 
 def scored(traces: list[list["SpanRecord"]], scorer: "Scorer") -> list[list["SpanRecord"]]:
@@ -133,9 +138,3 @@ def scored(traces: list[list["SpanRecord"]], scorer: "Scorer") -> list[list["Spa
     if count := sum(span.text(attributes.EXPLANATION).endswith(EVIDENCE_GAP) for span in spans):
         logger.warning("%s scored on part of the evidence. %s", counted(count, "model call"), EVIDENCE_GAP)
     return traces
-
-
-def named(sources: list[str]) -> str:
-    """The sources for a message, without any password in a URL."""
-    names = (re.sub(r"(?<=://)[^/]*@", "", source) if source != "-" else "standard input" for source in sources[:3])
-    return ", ".join(names) + (f" and {len(sources) - 3} more" if sources[3:] else "")

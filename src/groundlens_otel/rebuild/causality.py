@@ -1,5 +1,6 @@
 """Which spans came before a span by cause, and not merely by the clock."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
@@ -13,7 +14,7 @@ from .tree import SpanTree
 CALLS: tuple[dialects.Role, ...] = ("model", "tool", "retrieval")
 
 # How far back one call looks, so that the work on a long run grows no faster than the run.
-_MOST_SPANS = 2000
+_MOST_SPANS = 500
 
 
 class Earlier(NamedTuple):
@@ -28,19 +29,23 @@ class _Run:
 
     def __init__(self, nodes: list[SpanRecord]) -> None:
         self.step = {node.key: dialects.superstep(node) for node in nodes}
-        self.by_name: dict[str, dict[int, list[SpanRecord]]] = defaultdict(dict)
+        self._by_name: dict[str, dict[int, list[SpanRecord]]] = defaultdict(dict)
         names: dict[int, set[str]] = defaultdict(set)
         for node in sorted(nodes, key=lambda node: node.status == "error"):
             if (step := self.step[node.key]) is not None:
                 names[step].add(name := dialects.node_name(node))
-                copies = self.by_name[name].setdefault(step, [])
+                copies = self._by_name[name].setdefault(step, [])
                 if node.status != "error" or not copies:
                     copies.append(node)
         self.branches = any(len(together) > 1 for together in names.values())
+        self._steps = {name: sorted(steps) for name, steps in self._by_name.items()}
+        groups = (copies for steps in self._by_name.values() for copies in steps.values())
+        self.sent = {node.key for copies in groups if len(copies) > 1 for node in copies}  # several times, by Send
 
-    def is_one_of_many(self, node: SpanRecord) -> bool:
-        """Whether Send ran the node several times in its superstep."""
-        return len(self.by_name[dialects.node_name(node)].get(self.step[node.key] or 0, ())) > 1
+    def last_before(self, name: str, step: int) -> list[SpanRecord]:
+        steps = self._steps.get(name, [])
+        at = bisect_left(steps, step)
+        return self._by_name[name][steps[at - 1]] if at else []
 
 
 class Causality:
@@ -69,9 +74,7 @@ class Causality:
             self._triggers[node.key] = found = []
             if (step := run.step.get(node.key)) is not None:
                 for name in dict.fromkeys(node.strings(attributes.AFTER)):
-                    steps = run.by_name.get(name, {})
-                    if earlier := [other for other in steps if other < step]:
-                        found += steps[max(earlier)]
+                    found += run.last_before(name, step)
         return self._triggers[node.key]
 
     def _preceding(self, span: SpanRecord) -> Iterator[Earlier]:
@@ -130,9 +133,10 @@ class Causality:
                 seen.add(item.span.key)
                 stack.append((item, True))
                 # Spans name a trigger only by its node, so they do not say which copy sent which.
-                copy = run.is_one_of_many(item.span)
                 for trigger in reversed(self.triggers(item.span)[:_MOST_SPANS]):
-                    stack.append((Earlier(trigger, item.certain and not (copy and run.is_one_of_many(trigger))), False))
+                    stack.append(
+                        (Earlier(trigger, item.certain and not {item.span.key, trigger.key} <= run.sent), False)
+                    )
         return found[:-1]
 
     def _run(self, span: SpanRecord) -> _Run:

@@ -10,6 +10,8 @@ from pathlib import Path
 def replace_file(path: str | os.PathLike[str], pieces: Iterable[str]) -> None:
     """Write beside the file, then rename over it."""
     given = Path(path)
+    if given.is_dir():
+        raise IsADirectoryError(f"{given}: this is a folder; name a file in it")
     if given.exists() and not given.is_file():  # a pipe or a device cannot be replaced
         _write(given, pieces)
         return

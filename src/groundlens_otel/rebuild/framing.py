@@ -21,6 +21,7 @@ _MOST_LAYERS = 3
 _decode = json.JSONDecoder().raw_decode
 # A byte order mark turns up between records too, where files were joined.
 _next_record = re.compile(r"[^ \t\r\n\ufeff]").search
+_part_of_a_token = re.compile(r"[\w.+\\-]{0,12}\s*").fullmatch
 
 
 class Readable(Protocol):
@@ -109,20 +110,15 @@ class _JsonText:
 
     def _recover(self, error: json.JSONDecodeError) -> Unreadable | None:
         """Read on, if the value only lacks its later lines. Otherwise say what is wrong with it, and move past."""
-        text = self._text
-        lacks_end = not _next_record(text, error.pos)
-        line_end = text.find("\n", error.pos)
-        on_last_line = line_end < 0 or not _next_record(text, line_end)
-        line = self._line + text.count("\n", self._at, error.pos)
-        one_line = line == self._line
-        if on_last_line and not self._ended:
+        if not (_part_of_a_token(self._text, error.pos) or error.msg.startswith("Unterminated string")):
+            line = self._line + self._text.count("\n", self._at, error.pos)
+            where = f"column {error.colno}" if line == self._line else f"line {line}, column {error.colno}"
+            return self._skip_line(f"not valid JSON ({error.msg.removesuffix(' at')} at {where})")
+        if not self._ended:
             self._read_more()
             return None
-        if lacks_end or (on_last_line and (one_line or line_end < 0)):
-            self._advance(len(text))
-            return Unreadable("the JSON is cut short", cut=True)
-        where = f"column {error.colno}" if one_line else f"line {line}, column {error.colno}"
-        return self._skip_line(f"not valid JSON ({error.msg.removesuffix(' at')} at {where})")
+        self._advance(len(self._text))
+        return Unreadable("the JSON is cut short", cut=True)
 
     def _skip_line(self, cause: str) -> Unreadable:
         self._advance(self._text.find("\n", self._at) + 1 or len(self._text))

@@ -29,10 +29,10 @@ _FILTERS = {
 @contextmanager
 def fetch(url: str) -> Iterator[tuple[Readable, str]]:
     """The response, and a name for it that holds no password."""
-    parts = urlsplit(url)
-    credentials, _, host = parts.netloc.rpartition("@")
-    name = parts._replace(netloc=host).geturl()
+    name = without_password(url)
     try:
+        parts = urlsplit(url)
+        credentials, _, host = parts.netloc.rpartition("@")
         requests = [Request(f"{parts.scheme}://{host}{path}") for path in _endpoints(parts.path, parts.query)]
     except ValueError as error:
         raise SpanFileError(f"{name}: {error}") from None
@@ -62,6 +62,10 @@ def _first_answer(requests: list[Request]) -> HTTPResponse:
         else:
             return response
     raise OSError(cause)
+
+
+def without_password(url: str) -> str:
+    return re.sub(r"(?<=://)[^/]*@", "", url, count=1)
 
 
 def with_query(url: str, **options: object) -> str:

@@ -58,6 +58,8 @@ def read_batches(
         return read_stream(_Counted(stream, on_read), name, only)
 
     for source in sources:
+        if source == "":  # an unset shell variable, which Path would take for the current folder
+            raise ValueError("The name of a source is empty")
         if source == "-":
             yield from read(sys.stdin.buffer, "standard input")
         elif is_url(source):

@@ -1,6 +1,7 @@
 """The verdicts and the policy decisions that spans record."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from .. import attributes
@@ -60,9 +61,22 @@ class PolicyDecision:
         return self.mode == "observe" and self.outcome != "allow"
 
 
+def unanswered(decisions: Iterable[PolicyDecision]) -> list[PolicyDecision]:
+    """The requests for approval that no later decision on the same tool settles."""
+    waiting: dict[str, list[PolicyDecision]] = defaultdict(list)
+    for decision in decisions:
+        if decision.waiting:
+            waiting[decision.tool].append(decision)
+        elif decision.approval is not None:
+            del waiting[decision.tool][:1]
+    return [decision for each in waiting.values() for decision in each]
+
+
 def is_step(span: SpanRecord) -> bool:
     """Nodes and graphs have a score too, taken from the calls beneath them."""
-    return attributes.SCORE in span.attributes and span.number(attributes.SCORE) is not None and is_model_call(span)
+    if attributes.SCORE not in span.attributes or not is_model_call(span):
+        return False
+    return span.number(attributes.SCORE) is not None or span.flag(attributes.FLAGGED)
 
 
 def is_model_call(span: SpanRecord) -> bool:

@@ -17,7 +17,7 @@ from .formats import saved
 from .formats.sdk import from_sdk
 from .messages import exchange
 from .spans import SpanRecord
-from .steps import AgentStep, PolicyDecision, decisions_of, is_model_call, is_step, score_of
+from .steps import AgentStep, PolicyDecision, decisions_of, is_model_call, is_step, score_of, unanswered
 from .tree import SpanTree
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ class AgentTrace:
             "Flagged": [_scored(step) for step in self.steps if step.triage == "flagged"],
             "Review": [_scored(step) for step in self.steps if step.triage == "review"],
             "Blocked": [_ruled(decision) for decision in decisions if decision.blocked],
-            "Paused for approval": [_ruled(decision) for decision in decisions if decision.waiting],
+            "Paused for approval": [_ruled(decision) for decision in unanswered(decisions)],
             "Observed, not blocked": [_ruled(decision) for decision in decisions if decision.only_observed],
             "Allowed": list(dict.fromkeys(decision.tool for decision in decisions if decision.outcome == "allow")),
             "Unscored": [f"{calls} ({reason})" for reason, calls in reasons.items() if reason not in ("", "no_text")],

@@ -1,56 +1,20 @@
-"""Lays out the path that a run took through its graph, left to right. A loop is drawn unrolled."""
+"""The path that a run took through its graph. A loop is drawn unrolled."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .. import attributes
-from ..rebuild import SpanRecord, dialects
+from ..rebuild import dialects
 from ..rebuild.causality import Causality
 from ..rebuild.spans import SpanKey
 from .calls import Call
+from .layout import LONGEST_LABEL, Box, Layout, Line
 from .view import STATES, TraceView, worst
 from .wording import clipped, duration
 
 MOST_BOXES = 150
 
 _MOST_TOOLS = 3
-_LONGEST_LABEL = 26
-_GAP, _ROW_GAP, _MARGIN, _TAINT_ROOM = 38, 14, 12, 34
-_HEAD, _LINE = 54, 20
-
-
-class Line(NamedTuple):
-    icon: str
-    text: str
-    state: str = "plain"
-
-
-@dataclass(eq=False)
-class Box:
-    """A node in one superstep, with its retries and its Send copies; or a call that ran in no node."""
-
-    name: str
-    spans: list[SpanRecord]
-    calls: list[Call] = field(default_factory=list)
-    after: list["Box"] = field(default_factory=list)
-    exits: list["Box"] = field(default_factory=list)  # the last boxes inside a subgraph
-    anchor: str = ""
-    state: str = "plain"
-    caption: str = ""
-    lines: list[Line] = field(default_factory=list)
-    column: int = 0
-    x: float = 0
-    y: float = 0
-    width: float = 0
-
-    @property
-    def label(self) -> str:
-        return clipped(self.name, _LONGEST_LABEL)
-
-    @property
-    def height(self) -> float:
-        return _HEAD + (_LINE * len(self.lines) + 8 if self.lines else 0)
 
 
 class Picture(NamedTuple):
@@ -67,12 +31,22 @@ def picture(view: TraceView) -> Picture:
     _connect(view, boxes, box_of)
     for box in boxes:
         _describe(view, box)
+    taints = _taints(boxes)
+    layout = Layout(boxes, room_for_arcs=bool(taints))
+    edges = [layout.edge(earlier, box) for box in boxes for earlier in box.after]
+    return Picture(boxes, edges, [layout.arc(*pair) for pair in taints], layout.width, layout.height, left_out)
+
+
+def _taints(boxes: list[Box]) -> list[tuple[Box, Box]]:
+    """Where each flagged text went first, and where it did harm. In a chat it reaches every later step as well."""
     holder = {call: box for box in boxes for call in box.calls}
-    spread = dict.fromkeys((holder.get(source), box) for call, box in holder.items() for source in call.sources)
-    taints = [(source, target) for source, target in spread if source and source is not target]
-    width, height = _place(boxes, _MARGIN + (_TAINT_ROOM if taints else 0))
-    edges = [_edge(earlier, box) for box in boxes for earlier in box.after]
-    return Picture(boxes, edges, [_arc(*pair) for pair in taints], width, height, left_out)
+    pairs = [
+        (holder[source], box)
+        for call, box in holder.items()
+        for source in call.sources
+        if source in holder and (call is source.reached[0] or (call.state == "flagged" and source is call.sources[-1]))
+    ]
+    return [(source, target) for source, target in dict.fromkeys(pairs) if source is not target]
 
 
 def _boxes(view: TraceView) -> tuple[list[Box], dict[SpanKey, Box], int]:
@@ -158,42 +132,7 @@ def _describe(view: TraceView, box: Box) -> None:
     box.lines += tools[:_MOST_TOOLS]
     if len(tools) > _MOST_TOOLS:
         box.lines.append(Line("tool", f"{len(tools) - _MOST_TOOLS} more"))
-    texts = [8.0 * len(box.label), 6.6 * len(box.caption), *(6.7 * len(line.text) for line in box.lines)]
-    box.width = round(max(116, 48 + max(texts)))
 
 
 def _tool_line(call: Call) -> Line:
-    return Line(call.role if call.state == "plain" else call.state, clipped(call.name, _LONGEST_LABEL), call.state)
-
-
-def _place(boxes: list[Box], top: float) -> tuple[float, float]:
-    columns: dict[int, list[Box]] = defaultdict(list)
-    for box in boxes:
-        columns[box.column].append(box)
-    x, bottom = float(_MARGIN), top
-    for _, column in sorted(columns.items()):
-        width, y = max(box.width for box in column), top
-        for box in sorted(column, key=_level_of_causes):
-            box.x, box.y, box.width = x, max(y, _level_of_causes(box)), width
-            y = box.y + box.height + _ROW_GAP
-        x, bottom = x + width + _GAP, max(bottom, y - _ROW_GAP)
-    return x - _GAP + _MARGIN, bottom + _MARGIN
-
-
-def _level_of_causes(box: Box) -> float:
-    return min((earlier.y for earlier in box.after), default=0)
-
-
-def _edge(source: Box, target: Box) -> str:
-    """Level as far as the target's column, so that an edge that skips columns bends only in the last gap."""
-    x, y = target.x, target.y + _HEAD / 2
-    level = source.y + _HEAD / 2
-    return (
-        f"M{source.x + source.width:g} {level:g}H{x - _GAP:g}C{x - 16:g} {level:g} {x - 26:g} {y:g} {x - 7:g} {y:g}h5"
-    )
-
-
-def _arc(source: Box, target: Box) -> str:
-    start, end = source.x + source.width * 0.6, target.x + target.width * 0.4
-    peak = min(source.y, target.y) - min(_TAINT_ROOM + 16, 26 + abs(end - start) / 16)
-    return f"M{start:.0f} {source.y:g}C{start:.0f} {peak:.0f} {end:.0f} {peak:.0f} {end:.0f} {target.y - 3:g}"
+    return Line(call.role if call.state == "plain" else call.state, clipped(call.name, LONGEST_LABEL), call.state)

@@ -9,7 +9,7 @@ from ..grounding.types import WORST_FIRST
 from ..rebuild import AgentTrace, SpanRecord, dialects
 from ..rebuild.causality import CALLS
 from ..rebuild.spans import as_text
-from ..rebuild.steps import decisions_of, is_step
+from ..rebuild.steps import decisions_of, is_step, unanswered
 from ..rebuild.tree import SpanTree
 from .calls import Call
 
@@ -62,8 +62,7 @@ class TraceView:
     def state(self) -> str:
         """The verdict on the whole run. An error that the agent recovered from does not fail it."""
         present = {state for state in self.states if state not in ("failed", "observed", "plain")}
-        asked = (decision.outcome == "pending" for decision in self.trace.policy_decisions)
-        if sum(asked) <= sum(decision.approval is not None for decision in self.trace.policy_decisions):
+        if not unanswered(self.trace.policy_decisions):
             present.discard("paused")  # and resumed
         return worst({*present, "unscored", *(["failed"] if self.failure else [])})
 

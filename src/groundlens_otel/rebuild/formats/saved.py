@@ -23,7 +23,7 @@ def to_saved(span: SpanRecord) -> dict[str, Any]:
 
 def from_saved(trace: dict[str, Any]) -> Iterator[SpanRecord]:
     if (version := trace.get("version")) != VERSION:
-        raise SpanFileError(f"AgentTrace JSON of version {str(version)[:20]}; this release reads version {VERSION}")
+        raise SpanFileError(f"AgentTrace JSON of version {repr(version)[:20]}; this release reads version {VERSION}")
     for span in trace["spans"]:
         yield SpanRecord(
             *_ids(span),
