@@ -88,7 +88,7 @@ def _unsupported(key: str, value: str, evidence: Evidence) -> Iterator[tuple[str
     else:
         for part in [value] if "://" in value else re.split(r"[,;] ?", value):
             for code in _codes(key, part):
-                if not (has_code(code, evidence) or (code.kind == "path" and _is_joined_path(code.text, evidence))):
+                if not (has_code(code, evidence) or _is_assembled(code, part, evidence)):
                     yield part[code.start : code.end], similar_code(code, evidence)
 
 
@@ -109,9 +109,17 @@ def _codes(key: str, text: str) -> list[Code]:
     return [code for code in codes if code.kind == "email" and text.count(" ") <= 3]  # "Ann Lee <ann@example.com>"
 
 
-def _is_joined_path(path: str, evidence: Evidence) -> bool:
-    """Whether a path joins a folder from one place in the evidence to a name from another."""
-    path = path.removeprefix("./").rstrip("/")
+def _is_assembled(code: Code, text: str, evidence: Evidence) -> bool:
+    """Whether a code is put together from given parts: "order_5512" for "order 5512", or a folder and a file name."""
+    if code.kind == "identifier" and (parts := re.fullmatch(r"([A-Za-z_-]+)(\d{4,15})", text)):
+        is_given = any(
+            evidence.source_of(document) == "user" and re.search(rf"(?<![\w-]){parts[2]}\b", document.text)
+            for document in evidence.documents
+        )
+        return is_given and all(map(evidence.has, stems(key_words(parts[1]))))
+    if code.kind != "path":
+        return False
+    path = code.text.removeprefix("./").rstrip("/")
     cuts = [(path[: cut.start()], path[cut.end() :]) for cut in re.finditer(r"[/\\]", path)][-8:]
     return any(
         all(has_code(Code(0, 0, "path", piece), evidence) for piece in pieces if piece) for pieces in [(path,), *cuts]

@@ -7,16 +7,19 @@ while few of their results fall near the stated amount, which makes a match unli
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice, product
+from itertools import accumulate, islice, product
 
 from .columns import Tables
 from .evidence import Document, Evidence, is_label
 from .formulas import DAY, Operands, cues_of, results_of, running_sums, signs_for, spans_between
-from .identity import Identities, Terms, key_terms
+from .identity import Identities, Terms, codes_in, key_terms
 from .matching import Hit, Reach, clash, reach_of
+from .measures import is_money
 from .mentions import Mention, terms
 from .values import Date, Number, Time, Value
+from .words import stem_set
 
+_SUMS_OF_MONEY = stem_set("price amount total cost")
 _FEW = 12  # operands; of so few, every pair is tried
 _MOST_IN_COLUMN = 40
 _MOST_VALUES = 3000  # in one document; beyond this, only whole columns are added up
@@ -63,12 +66,14 @@ class Calculator:
         return len(results) <= 2 * _FEW and not results.isdisjoint(mention.value.readings)
 
     def days(self, mention: Mention[Value]) -> set[int]:
-        """The few spans of whole days that the answer or a short evidence speaks of."""
+        """The few spans of whole days that the answer, or evidence on the same matter, speaks of."""
         spans = {round(seconds / DAY) for seconds in self._durations(mention) if seconds >= DAY}
         return spans if len(spans) <= 4 else set()
 
     def _durations(self, mention: Mention[Value]) -> set[float]:
-        known = [hit.value for hit in self._numbers] if len(self._numbers) <= _FEW else []
+        is_few = len(self._numbers) <= _FEW
+        spans = (hit for hit in self._numbers if getattr(hit.value, "dimension", "") == "duration")
+        known = [hit.value for hit in islice(spans, _MOST_IN_COLUMN) if is_few or hit.unit.words & mention.scopes[0]]
         numbers = (value for value in (*known, *self._shown(mention)) if isinstance(value, Number))
         return {number.amount * number.measures[0].factor for number in numbers if number.dimension == "duration"}
 
@@ -88,20 +93,24 @@ class Calculator:
                 yield self._tables.counts(mention, named_only=shown_only or bool(number.measures and not number.spelled))
         operands = Operands.of(number, shown)
         del operands.amounts[_FEW:]
+        nearest = Operands(operands.amounts[:3], operands.counts[:2], operands.rates[:2], operands.alike)
+        yield results_of(number, nearest, cues)
+        above = range(mention.statement.index - 40, mention.statement.index + 1)
+        earlier = Operands.of(number, (v for at in above for v in self.stated.get(at, [])[-_FEW:])).amounts[-40:]
+        if "sum" in cues:
+            yield accumulate(reversed(earlier))
         yield from self._over_named_records(mention, operands, cues)
         if cues or len(self._numbers) <= (_FEW if shown_only else _MOST_IN_COLUMN):
-            yield from self._tables.totals(mention, cues)
+            yield from self._tables.totals(mention, cues, shown_only=shown_only)
         if "sum" in cues:
-            above = range(mention.statement.index - 40, mention.statement.index + 1)
-            yield running_sums(Operands.of(number, (v for at in above for v in self.stated.get(at, [])[-_FEW:])).amounts[-40:])
-        yield results_of(number, Operands(operands.amounts[:4], operands.counts[:2], operands.rates[:2], operands.alike), cues)
+            yield running_sums(earlier)
         yield results_of(number, operands, cues)
         if not shown_only:
             yield from self._unshown(mention, operands, cues)
 
     def _over_named_records(self, mention: Mention[Number], shown: Operands, cues: frozenset[str]) -> Iterator[list[float]]:
         """A column summed over the records whose codes stand by the number: one price for two flights."""
-        codes = _codes_in(frozenset().union(*mention.scopes)) or _codes_in(self._subject if "sum" in cues else frozenset())
+        codes = codes_in(frozenset().union(*mention.scopes)) or codes_in(self._subject if "sum" in cues else frozenset())
         for hits in self._columns(mention).values() if codes else ():
             named = {
                 frozenset(found): hit.value
@@ -123,12 +132,17 @@ class Calculator:
             yield results_of(number, operands, cues)
             return
         counts = {*shown.counts, *self._tables.list_sizes}
+        if not cues and number.step < 1:  # a figure with decimals seldom matches by chance
+            cues = frozenset(("sum", "difference"))
         for hits in list(self._columns(mention).values())[:_FEW] if cues else ():
             if len(hits) <= _MOST_IN_COLUMN:
                 amounts = Operands.of(number, (hit.value for hit in hits)).amounts
                 yield results_of(number, Operands(amounts), cues - {"share"})
                 yield (amount * count for amount, count in product(amounts, counts))
+                yield (amount / count for amount, count in product(amounts, counts) if "share" in cues)
                 yield (a + sign * b for a, b in product(amounts, shown.amounts[:6]) for sign in signs_for(cues))
+        if "difference" in cues:
+            yield (total - amount for total, amount in product(self._tables.sums(number), shown.amounts[:3]))
         if cues:
             steps = [*shown.amounts, *results_of(number, Operands(shown.amounts[:6]), cues)]
             yield (amount * count for amount, count in product(steps, counts))
@@ -136,10 +150,11 @@ class Calculator:
     def _columns(self, mention: Mention[Number]) -> dict[str, list[Hit]]:
         """The numbers that belong together and that the answer has words for: each column's, and those of prose."""
         stated, around = mention.value, frozenset().union(*mention.scopes)
+        implied = _SUMS_OF_MONEY if is_money(stated.measures) else frozenset()
         columns = {
             key: usable
             for key, hits in self._by_key.items()
-            if key and (key_terms(hits[0].unit.name) & self._subject or key_terms(key) & around)
+            if key and ((name := key_terms(hits[0].unit.name)) & self._subject or key_terms(key) & around or name & implied)
             if (usable := [hit for hit in hits if isinstance(hit.value, Number) and not clash(stated, hit.value)])
         }
         prose = [hit for hit in self._by_key.get("", ()) if getattr(hit.value, "dimension", "") == stated.dimension]
@@ -177,10 +192,6 @@ class Calculator:
         dates, times = ([hit.value for hit in self._hits if isinstance(hit.value, kind)] for kind in (Date, Time))
         years = [h.value for h in self._hits if isinstance(h.value, Number) and 1000 < h.value.amount < 2200]
         return [value for values in (dates, times, years) if len(values) <= _FEW for value in values]
-
-
-def _codes_in(words: Terms) -> set[str]:
-    return {word for word in words if word.isalnum() and not (word.isalpha() or word.isdigit())}
 
 
 def _is_telling(results: set[float], amount: float, reach: Reach) -> bool:

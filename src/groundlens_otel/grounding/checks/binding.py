@@ -9,19 +9,21 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from .dates import agree
 from .evidence import Document, Evidence, is_label
-from .identity import MOST_FIELDS, Identities, Terms, key_terms, only_describes, with_synonyms
+from .identity import MOST_FIELDS, Identities, Terms, codes_in, key_terms, only_describes, with_synonyms
 from .matching import MOST_HITS, Hit, clash
 from .measures import MONEY_WORDS, is_money
 from .mentions import Mention, terms
 from .records import Record, Unit
-from .values import Number, Value
+from .values import Date, Number, Value
 from .words import stem_set, stems
 
 _MOST_POSTINGS = 60  # a word in more units than this points to no record
 _MOST_RIVALS = 400
 _MOST_IN_SENTENCE = 12
 _MONEY = stem_set(" ".join(MONEY_WORDS))
+_ANY_SUM = stem_set("price cost fare fee charge amount payment")
 _GENERIC = stem_set("date time")
 
 
@@ -43,12 +45,20 @@ class Binder:
                 key = key_terms(unit.key)
                 if not (key & own or unit.name in columns or (_is_priced(mention) and key & _MONEY)):
                     continue
-                if (value := _sole_value(document, unit, mention.value)) and not _is_taken(mention, value):
+                if (value := _sole_value(document, unit, mention.value)) and not _is_among(value, mention.others):
                     names = self._identities.of(document, unit.record) | (key - own)
                     fit = sum(len(names & scope) / rank for rank, scope in enumerate(scopes, 1))
                     fit += 2 * len(key & own) + len(key & self._subject) / 5 - len(key - own) / 10
                     ranked.append((fit, Hit(document, unit, value)))
         return [hit for _, hit in sorted(ranked, key=lambda entry: -entry[0])]
+
+    def speaks_of(self, mention: Mention[Value], field: Hit) -> bool:
+        """Whether a claim points to a field clearly enough to say that the field contradicts it."""
+        name, around = key_terms(field.unit.name), frozenset().union(*mention.scopes)
+        is_named = bool(name & with_synonyms(mention.scopes[0]))
+        is_owned = bool(self._identities.own(field.document, field.unit.record) & around)
+        is_price = _is_priced(mention) and bool(name & _MONEY or key_terms(field.unit.record.name) & _ANY_SUM - {"payment"})
+        return is_named or (is_price and (is_owned or bool(name & self._subject) or self._evidence.is_short))
 
     def displaced_by(self, mention: Mention[Value], hits: Sequence[Hit]) -> Hit | None:
         """The field that a claim speaks of, if that is none of those in which its value was found."""
@@ -70,17 +80,27 @@ class Binder:
         scopes = mention.scopes
         if not _fills_field(hit):
             return names_field(mention, rival.unit) and not _words_near(hit) & with_synonyms(scopes[0]).union(*scopes[1:2])
-        record = self._identities.preference(scopes, rival[:2], hit[:2])
-        if record > 0:
-            at_home = self._identities.own(hit.document, hit.unit.record) & scopes[0]
-            if rival.document is hit.document:  # two results, though, may name one thing in different words
-                at_home -= self._identities.own(rival.document, rival.unit.record)
-            record = not at_home
+        record = self._record_preference(mention, rival, hit)
         if record < 0:
             return False
         if rival.unit.name == hit.unit.name and (record or rival.unit.key == hit.unit.key):
             return record > 0
         return self._is_better_field(mention, rival, hit, is_named_record=record > 0)
+
+    def _record_preference(self, mention: Mention[Value], rival: Hit, hit: Hit) -> int:
+        """1 if the claim is plainly about the rival's record, -1 if about the hit's, else 0."""
+        # Names earlier in a sentence belong to the rival's value if that is stated too: "X leaves on .., back on ..".
+        scopes = mention.scopes[:1] if _is_among(rival.value, mention.neighbours) else mention.scopes
+        preference = self._identities.preference(scopes, rival[:2], hit[:2])
+        if preference <= 0:
+            return preference
+        ours, theirs = (self._identities.own(found.document, found.unit.record) for found in (hit, rival))
+        if rival.document is hit.document:
+            return int(not (ours - theirs) & scopes[0])
+        # Two results may speak of one thing in different words, so here only a code counts, or a like record.
+        is_coded = bool(codes_in(theirs - ours) & frozenset().union(*scopes))
+        is_twin = rival.unit.key == hit.unit.key and bool((theirs - ours) & scopes[0])
+        return int((is_coded or is_twin) and not (ours - theirs if is_twin else ours) & scopes[0])
 
     def _is_better_field(self, mention: Mention[Value], rival: Hit, hit: Hit, *, is_named_record: bool) -> bool:
         own, further = with_synonyms(mention.scopes[0]), frozenset().union(*mention.scopes[1:])
@@ -91,14 +111,15 @@ class Binder:
         if (ours - theirs) & (own | further) or (_has_measure(hit) and not _has_measure(rival)):
             return False
         is_parallel = rival.unit.record.path == hit.unit.record.path and bool(theirs & ours)
-        if (theirs - ours) & own:
-            return is_parallel or names_field(mention, rival.unit)
+        if named := (theirs - ours) & own:
+            is_vague = named <= _ANY_SUM and bool(ours & _MONEY)  # "the cost" is any sum of money
+            return not is_vague and (is_parallel or names_field(mention, rival.unit))
         if not is_parallel:
             return False
         # Variants of one field, such as the prices of three classes: "economy" is not "basic economy".
         variant = key_terms(rival.unit.name)
-        is_chosen = variant <= self._subject and not variant & _MONEY and not (ours - theirs) & self._subject
-        return is_named_record or (is_chosen and bool(rival.unit.record.name))
+        is_chosen = variant <= own or (variant <= self._subject and not (ours - theirs) & self._subject)
+        return bool(ours - theirs) and (is_named_record or (is_chosen and bool(rival.unit.record.name) and not variant & _MONEY))
 
     def displaced_in_prose(self, mention: Mention[Value], hits: Sequence[Hit]) -> Hit | None:
         """A clause of the evidence that has the claim's words with another value, where none with its value has."""
@@ -121,14 +142,24 @@ def rivals_in_prose(mention: Mention[Value], evidence: Evidence) -> Iterator[Hit
         if not unit.value.endswith("?") and len(words & terms(unit.text)) >= max(len(words) / 2, 1):
             document = evidence.holding(unit)
             for value in document.values(unit)[:_MOST_IN_SENTENCE]:
-                if _is_alike(mention.value, value) and not _is_taken(mention, value):
+                if _is_alike(mention.value, value) and not _is_among(value, mention.others):
                     yield Hit(document, unit, value)
+
+
+def is_counterpart(rival: Hit, hit: Hit) -> bool:
+    """Whether two values lie where one is easily read for the other: in one column, or as numbers of one record."""
+    ours, theirs = hit.unit, rival.unit
+    if rival.document is not hit.document or not (ours.is_field and theirs.is_field):
+        return False
+    is_beside = ours.record.path[:-1] == theirs.record.path[:-1] and not _is_sum_of_money(hit, rival)
+    is_column = ours.key == theirs.key or (ours.name == theirs.name and ours.record.parent is theirs.record.parent)
+    return is_column or (isinstance(hit.value, Number) and is_beside)
 
 
 def names_field(mention: Mention[Value], unit: Unit) -> bool:
     """Whether a field's whole name stands right beside a value, as in "3 seats left" and "Seats left: 3"."""
-    name = key_terms(unit.name)
-    return bool(name) and (name - _GENERIC or name) <= with_synonyms(mention.beside)
+    name = key_terms(unit.name) - _GENERIC
+    return bool(name) and name <= with_synonyms(mention.beside)
 
 
 def _fields_near(document: Document, scopes: Sequence[Terms], hits: Sequence[Hit]) -> Iterator[Unit]:
@@ -166,10 +197,12 @@ def _sole_value(document: Document, unit: Unit, stated: Value) -> Value | None:
     return known
 
 
-def _is_taken(mention: Mention[Value], known: Value) -> bool:
-    """Whether the same clause states that value too, so that the field's name belongs to it."""
-    readings = getattr(known, "readings", ())
-    return any(type(other) is type(known) and getattr(other, "readings", ())[:1] == readings[:1] for other in mention.others)
+def _is_among(known: Value, stated: Sequence[Value]) -> bool:
+    """Whether the claim states that value too, so that the words for it may belong there."""
+    if isinstance(known, Date):
+        return any(isinstance(other, Date) and agree(other.readings[0], known.readings[0]) for other in stated)
+    readings = set(getattr(known, "readings", ()))
+    return any(type(other) is type(known) and readings & set(getattr(other, "readings", ())) for other in stated)
 
 
 def _is_alike(stated: Value, known: Value) -> bool:
@@ -200,6 +233,12 @@ def _is_count(hit: Hit, price: Hit) -> bool:
     """Whether a number is no sum of money itself, as `"shipping": 5` beside a price is."""
     words = set(stems(hit.unit.key))
     return hit.unit.record is not price.unit.record or bool(words & stem_set("count qty quantity stock seats id number"))
+
+
+def _is_sum_of_money(hit: Hit, rival: Hit) -> bool:
+    """Whether both are sums of money in unlike records, such as a price and a payment, which claims word alike."""
+    is_apart = hit.unit.record.path != rival.unit.record.path
+    return is_apart and all(key_terms(found.unit.key) & _MONEY for found in (hit, rival))
 
 
 def _is_priced(mention: Mention[Value]) -> bool:

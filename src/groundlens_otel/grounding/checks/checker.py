@@ -38,7 +38,7 @@ def check(answer: Answer) -> Checked:
     statements = [Statement(claims, index, language) for index in range(len(claims))]
 
     identities = Identities()
-    facts = Evidence(p for p in answer.evidence if not p.from_prompt) if grounded else evidence
+    facts = Evidence(p for p in answer.evidence if p.source != "user") if grounded else evidence
     words = frozenset(stems(answer.response))
     verifier = Verifier(known, identities, statements, answer.question)
     faults = [*verifier.faults(), *check_outcome(statements, known)]

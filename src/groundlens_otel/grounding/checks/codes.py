@@ -24,9 +24,8 @@ def _is_in_text(code: Code, document: Document) -> bool:
     if code.kind == "identifier":
         pattern = r"[\W_]{0,3}".join(map(re.escape, code.text[:200])) if "." not in code.text else re.escape(code.text)
         ending = r"(?![a-z0-9])" if not code.text[-1:].isdigit() else r"(?!\d)"
-        if code.text.isdigit() and len(code.text) > 10:  # a telephone number, with or without its country
-            if any(len(known) > 8 and code.text.endswith(known.lstrip("0")) for known in document.codes):
-                return True
+        if code.text.isdigit() and len(code.text) > 9 and any(_is_same_phone(code.text, known) for known in document.codes):
+            return True
     elif code.kind == "url":
         pattern, ending = re.escape(code.text), r"(?![\w-]|\.\w)" if "/" not in code.text else r"(?!/?[\w-]|\.\w)"
     else:
@@ -38,6 +37,12 @@ def _is_in_text(code: Code, document: Document) -> bool:
         if not (glued or (code.kind == "email" and before in tuple("._-+"))) or code.text[0] == "/":
             return True
     return False
+
+
+def _is_same_phone(one: str, other: str) -> bool:
+    """With or without a country code."""
+    short, long = sorted((one.lstrip("0"), other.lstrip("0")), key=len)
+    return len(short) > 8 and len(long) - len(short) <= 3 and long.isdigit() and long.endswith(short)
 
 
 def similar_code(code: Code, evidence: Evidence) -> Unit | None:

@@ -70,7 +70,7 @@ class Tables:
         tables = [_Table(d, group) for d in self._documents for group in d.groups if len(group.lineage()) <= 5]
         return sorted(tables, key=lambda table: table.group.first - table.group.last)[:_MOST_TABLES]
 
-    def totals(self, mention: Mention[Number], cues: frozenset[str]) -> Iterator[list[float]]:
+    def totals(self, mention: Mention[Number], cues: frozenset[str], *, shown_only: bool) -> Iterator[list[float]]:
         """For each table: the sums or means of its columns and of the rows that a claim names, and price times quantity."""
         stated, around = mention.value, frozenset().union(*mention.scopes)
         for table in self._tables:
@@ -85,7 +85,7 @@ class Tables:
             if table.group.is_list and len(columns) <= 4:
                 pairs = (pair for pair in combinations(columns, 2) if len(pair[0]) == len(pair[1]))
                 totals += (sum(a * b for a, b in zip(*pair, strict=True)) for pair in pairs)
-            elif ("sum" in cues or is_money(stated.measures)) and len(columns) > 1 and len(self._tables) < 6:
+            elif ("sum" in cues or is_money(stated.measures) or not shown_only) and len(columns) > 1 and len(self._tables) < 6:
                 totals.append(sum(map(sum, columns)))
             if totals:
                 yield totals
@@ -93,7 +93,7 @@ class Tables:
     def sums(self, stated: Number) -> Iterator[float]:
         """The sum of every column."""
         for table in self._tables:
-            yield from (sum(in_unit_of(stated, number) for _, number in column) for column in table.numbers)
+            yield from (sum(in_unit_of(stated, number) for _, number in column) for column in table.numbers if len(column) > 1)
 
     def counts(self, mention: Mention[Number], *, named_only: bool) -> Iterator[float]:
         """The length of a list, or how many of its rows have a word of the claim."""

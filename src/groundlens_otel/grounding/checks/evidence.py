@@ -163,7 +163,7 @@ def in_base(amount: float, sign: int, measure: Measure) -> float:
 
 def is_label(unit: Unit) -> bool:
     """Whether a field's digits name something, as an order number or a year does, and do not measure it."""
-    return bool(re.search(r"\b(?:id|number|no|nr|code|year|order|room|build|ticket|invoice|sku|version)$", unit.key))
+    return bool(re.search(r"\b(?:id|key|number|no|nr|code|year|order|room|build|ticket|invoice|sku|version)$", unit.key))
 
 
 def _is_24h(unit: Unit) -> bool:

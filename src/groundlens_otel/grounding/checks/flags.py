@@ -36,7 +36,7 @@ _RULED_OUT = [
             ("cancelled canceled refunded", "shipped dispatched transit delivered processing scheduled booked active paid"),
             ("delivered arrived", "shipped dispatched transit processing delayed cancelled canceled"),
             ("shipped dispatched", "processing pending preparing backordered cancelled canceled"),
-            ("completed finished done", "running queued progress failed cancelled canceled"),
+            ("completed finished done", "running queued progress failed"),
             ("running", "stopped crashed terminated failed"),
         )
     ),

@@ -45,6 +45,10 @@ def key_terms(key: str) -> Terms:
     return found - _FILLER or found
 
 
+def codes_in(words: Terms) -> Terms:
+    return frozenset(word for word in words if word.isalnum() and not (word.isalpha() or word.isdigit()))
+
+
 def with_synonyms(words: Terms) -> Terms:
     return words.union(*(_SYNONYMS_OF[word] for word in words if word in _SYNONYMS_OF))
 
@@ -73,7 +77,7 @@ class Identities:
     def preference(self, scopes: Sequence[Terms], one: tuple[Document, Unit], other: tuple[Document, Unit]) -> int:
         """1 if the scopes name the first field's record before the other's, -1 if the reverse, else 0."""
         first, second = self.of(one[0], one[1].record), self.of(other[0], other[1].record)
-        if one[1].name == other[1].name:  # records kept under their names: {"Basic": {...}, "Team": {...}}
+        if one[0] is other[0] and one[1].name == other[1].name:  # records kept under their names: {"Basic": {...}, "Team": {...}}
             first, second = first | terms(one[1].key), second | terms(other[1].key)
         only_first, only_second = first - second, second - first
         for scope in scopes if first != second else ():
@@ -95,6 +99,5 @@ def naming_fields(document: Document, record: Record) -> Iterator[Unit]:
 
 def only_describes(record: Record) -> bool:
     """Whether a record is a small part of a row, as `"product": {"name": ...}` is."""
-    rows = record.parent.parent if record.parent else None
-    is_small = bool(record.name) and not record.is_list and record.last - record.first <= 4
-    return is_small and (record.name == "name" or (rows is not None and rows.is_list))
+    is_small = bool(record.name) and not (record.is_list or record.is_row) and record.last - record.first <= 4
+    return is_small and (record.name == "name" or (record.parent is not None and record.parent.is_row))

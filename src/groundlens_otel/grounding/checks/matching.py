@@ -130,12 +130,14 @@ def _equals(mention: Mention[Number], amount: float, reach: Reach, known: Number
     stated = mention.value
     if known.part and not stated.part:
         return amount in known.readings and (_may_be_part(mention) or bool(known.measures))
+    if stated.dimension == known.dimension == "percent" and known.amount < 1 and "%" not in unit.value + unit.name:
+        if unit.is_field and reach.holds(amount, known.amount * 100):  # `pct_change` is as often a fraction
+            return True
     if stated.measures and known.measures:
         return any(_converts(stated, amount, reach, known, reading) for reading in known.readings) or (
             _in_minor_units(stated, amount, known, unit) and not clash(stated, known)
         )
     if any(reach.holds(amount, reading) for reading in known.readings):
-        # 0.5 is not "0.5%" where it is a rate that reads as 50%, but the two cannot be told apart.
         return not (known.vague and stated.measures and not known.measures)
     if stated.dimension == "percent":
         is_fraction = known.step < 1 or known.amount == 1

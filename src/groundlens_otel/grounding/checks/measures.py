@@ -120,7 +120,7 @@ MONEY_WORDS = vocabulary(
     """price prices cost costs amount total subtotal fee fees balance fare charge tax refund payment salary revenue due
     paid rate premium rent budget value shipping discount deposit"""
 )
-_KEY_TOKEN = re.compile(r"[%$€£¥]|°?[^\W\d_]+")
+_KEY_TOKEN = re.compile(r"[%$€£¥]|\bk?m[2²]\b|°?[^\W\d_]+")
 # In a key, these are units only beside a word for what they measure: `temp_min` is not in minutes.
 _NEEDS_COMPANY = {
     "c": "temp feel high low",

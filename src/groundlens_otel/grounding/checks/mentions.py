@@ -23,6 +23,7 @@ _REFERENCE = re.compile(
     r"\b(?:options?|steps?|passages?|parts?|points?|items?|legs?|segments?|choices?|sources?|documents?|methods?|tips?|no\.)"
     r"[ \d,&-]*+(?:(?:and|or) )?$|[\[#](?:\d+, ?)*$"
 )
+_SHORT_ANSWER = 300
 _NEIGHBOURS = 6
 NEAR = 200  # characters; words further from a value than this are not about it
 
@@ -63,9 +64,9 @@ class Statement:
         self.values.sort(key=lambda value: value.start)
 
     @property
-    def is_brief(self) -> bool:
-        """Whether it is a short sentence of a short answer, in which little else can explain a mismatch."""
-        return len(self.text) < 100 and len(self._claims) <= 4
+    def in_short_answer(self) -> bool:
+        """A long answer has many chances to look like a mismatch without being one."""
+        return self._claims[-1].end < _SHORT_ANSWER
 
     @cached_property
     def clauses(self) -> list[Span]:
@@ -172,7 +173,7 @@ class Mention(Generic[V]):
         start = max((o.end for o in amounts if o.end <= value.start), default=value.start - len(self.before))
         end = min((o.start for o in amounts if o.start >= value.end), default=value.end + len(self.after))
         column = self.statement.column_at(value.start)
-        return frozenset((*stems(text[start : value.start])[-3:], *stems(text[value.end : end])[:3], *stems(column)))
+        return frozenset((*stems(text[start : value.start])[-3:], *stems(text[value.end : end])[:4], *stems(column)))
 
     @property
     def is_in_series(self) -> bool:

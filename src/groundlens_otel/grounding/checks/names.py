@@ -74,7 +74,7 @@ def check_names(statement: Statement, evidence: Evidence, answer_words: frozense
         if evidence.is_short:
             is_sure = len(text) < _SHORT_CLAIM and (rival is not None or (is_whole and statement.language == "en"))
         else:  # among many names, one that is absent is often another's variant
-            is_sure = rival is not None and statement.is_brief
+            is_sure = rival is not None and statement.in_short_answer and len(text) < _SHORT_CLAIM
         is_excused = _ADVICE.search(text[:start]) or _may_spell_out_code(text, (start, end), evidence)
         yield fault(
             statement,

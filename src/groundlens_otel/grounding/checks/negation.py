@@ -37,6 +37,7 @@ _DENYING_PREDICATE = re.compile(
     |out\ of|sold\ out|off\b|false|inactive|extra\b)|:\ *(?:no\b|none|not\b|false|off\b|disabled|unavailable|❌|✗)""",
     re.I | re.X,
 )
+_WISH = re.compile(r"\?$|\b(?:I|[Ww]e)(?:'d| would| (?:\w+ly |don't |do not )?(?:need|want|wish|hope))\b")
 _DENYING_PREFIX = re.compile(r"\b(?:non-?|un(?!der|install)|in(?=\w+(?:ble|ive|ect|ate|ent|id)\b))(?=([a-z]{4,}))", re.I)
 # Words that carry a "not" and little else: in "pets are not allowed", it is the pets that are denied.
 _LIGHT = stem_set(
@@ -147,7 +148,7 @@ def check_negation(statement: Statement, evidence: Evidence) -> Iterator[Fault]:
         agreeing = 0
         opposed: list[tuple[int, float, Unit]] = []
         for unit in evidence.nearest(statement.text[ours.start : ours.end], 5) if ours.words else ():
-            if unit.value.endswith("?") or unit.state or (unit.is_field and " " not in unit.value):
+            if _WISH.search(unit.value) or unit.state or (unit.is_field and " " not in unit.value):
                 continue
             for theirs in _clauses_of(fold(unit.text)):
                 shared, disagrees = _compare(ours, theirs)
@@ -163,6 +164,6 @@ def check_negation(statement: Statement, evidence: Evidence) -> Iterator[Fault]:
             span = statement.trim(ours.start, ours.end)
             message = f'"{statement.claim.text[slice(*span)]}" is the opposite of the evidence: {unit.text}'
             # In a long text some clause is near by chance, so it must be nearer.
-            is_near = of_ours >= 0.8 and of_theirs >= 0.4 and shared >= 2 and statement.is_brief
-            is_sure = is_near or (of_ours >= 0.6 and evidence.is_short and len(ours.words) - shared <= 3)
+            is_near = of_ours > 0.8 and (of_theirs > 0.8 and shared > 2 or of_theirs >= 0.4 and statement.in_short_answer)
+            is_sure = is_near or (of_ours >= 0.6 and evidence.is_short and statement.in_short_answer)
             yield fault(statement, span, "negation", message, unit, decisive=is_sure)

@@ -33,7 +33,7 @@ _STATUS_KEYS = vocabulary("status code statuscode httpstatus result outcome stat
 _COUNT_KEY = re.compile(r"\b(?:count|total|found|hits|matche[sd]|results|rows|size)\b")
 _NO_EFFECT_KEY = re.compile(r"\b(?:affected|updated|deleted|modified|inserted|rowcount)\b")
 _SUCCESS = re.compile(
-    r"""\bsuccess\w*|^\W*done\b|\b(?:is|are)\ now\ \w+|\b(?:all\ set|all\ done|(?:went|gone)\ through|on\ (?:its|the|their)\ way
+    r"""\bsuccess\w*|^\W*(?:done\b|\w+\ complete\b)|\b(?:is|are)\ now\ \w+|\b(?:all\ set|all\ done|(?:went|gone)\ through|on\ (?:its|the|their)\ way
         |taken\ care\ of|good\ to\ go|is\ (?:yours|live|complete|ready|gone|in\ place|up\ and\ running))\b
     |(?:\b(?:been|i|we|i've|we've|have|has|is|are|was|were)\ |'re\ |'s\ |^\W*(?:\w+\ )??)(?:now\ |just\ |already\ |ahead\ and\ )?
         (?P<verb>\w{2,}ed|sent|made|set|paid|put|done|written|wrote|built|sold|bought|reset|shut|ran)\b
@@ -43,11 +43,12 @@ _SUCCESS = re.compile(
 _TROUBLE = re.compile(
     r"""\b(?:error|fail\w*|unsuccessful\w*|(?:a|an|some)\ (?:\w+\ )?(?:problem|issue)|trouble|unfortunately|sorry|apolog\w+
     |declined|denied|rejected|refused|blocked|bounced|timed|time-?out|invalid|insufficient|wrong|expired|exceeded|missing
-    |is\ down|empty|zero|0|try\ again|retry|already|still|remains?|limit|leider|fehl\w+|échou\w+|erreur)\b|失败|失敗""",
+    |is\ down|offline|unreachable|too\ (?:low|late|many|large)|empty|zero|0|try\ again|retry|already|still|remains?|limit|leider|fehl\w+|échou\w+|erreur)\b|失败|失敗""",
     re.I | re.X,
 )
 _REASSURANCE = re.compile(
-    r"\bno (?:problem|worries|further|need|extra|charge)|(?:not|n't) (?:hesitate|worry|need|be (?:charged|billed))|\bif you\b",
+    r"\bno (?:problem|worries|further|need|extra|charge)|(?:not|n't) (?:hesitate|worry|need|be (?:charged|billed))|\bif you\b"
+    r"|\b(?:without|with no) (?:any |a )?(?:issue|error|problem|trouble|hitch)",
     re.I,
 )
 _ATTEMPT = re.compile(r"\b(?:tried|attempted|checked|looked|searched|asked|requested|required|needed|encountered)\b", re.I)
@@ -79,7 +80,8 @@ def check_outcome(statements: Sequence[Statement], evidence: Evidence) -> Iterat
         text, span = statement.text, (0, len(statement.text))
         is_find = not fine and bool(_FOUND.search(text)) and not text.rstrip().endswith("?")
         if bad.outcome == "failed":
-            if is_find or _claims_success(statement, bad, fine, is_last=bad is results[-1]):
+            is_unfazed = not fine and _carries_on(statement, bad, evidence)
+            if is_find or is_unfazed or _claims_success(statement, bad, fine, is_last=bad is results[-1]):
                 message = f'"{statement.claim.text}" claims success, but the tool failed: {quote}'
                 yield fault(statement, span, "failed_tool", message, quote)
                 return
@@ -167,6 +169,15 @@ def _claims_success(statement: Statement, failure: _Result, fine: Sequence[_Resu
         if verb & failed_action or (is_about_it and not is_anothers):
             return True
     return False
+
+
+def _carries_on(statement: Statement, failure: _Result, evidence: Evidence) -> bool:
+    """Whether a claim speaks of what was asked for, and has nothing of the error but words of the request."""
+    asked = {word for document in evidence.documents if evidence.source_of(document) == "user" for word in document.index}
+    words, reason = set(stems(statement.text)), [word for unit in failure.document.units for word in stems(unit.value)]
+    is_plain = statement.claim.asserts and statement.language == "en" and not _ATTEMPT.search(statement.text)
+    is_echo = not words.isdisjoint(set(reason[-1:]) - asked) or len(words.intersection(reason) - asked) > 1
+    return is_plain and evidence.is_short and bool(words & asked) and not is_echo and not _INFERENCE.search(statement.text)
 
 
 def _explains(verb: set[str], failure: _Result) -> bool:

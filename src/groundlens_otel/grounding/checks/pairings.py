@@ -13,7 +13,7 @@ from .records import Unit
 from .words import key_words, stems
 
 _MOST_POSTINGS = 100
-_NAME_KEY = re.compile(r"(?<!first )(?<!last )\b(?:name|title|id|sku|ticket|order|plan|product|item|user|host|service)$")
+_NAME_KEY = re.compile(r"(?<!first )(?<!last )\b(?:name|title|id|sku|ticket|order|plan|product|item|user|host|service|number|flight|train|account|customer|employee)$")
 _COMPARISON = re.compile(r"\b(?:than|unlike|like|or|instead|with|after|before|from|replac\w+|against|between)\b", re.I)
 
 
@@ -41,7 +41,7 @@ def _named_cells(document: Document, words: Terms) -> dict[str, list[Unit]]:
     columns = defaultdict(list)
     for position in sorted({at for positions in postings if len(positions) <= _MOST_POSTINGS for at in positions}):
         unit = document.units[position]
-        is_cell = unit.is_field and not unit.state and unit.record.parent and unit.record.parent.is_list
+        is_cell = unit.is_field and not unit.state and unit.record.is_row
         is_word = any(map(str.isalpha, unit.value)) and unit.value not in document.abbreviations
         if is_cell and is_word and (own := stems(unit.value)) and words.issuperset(own):
             columns[unit.key].append(unit)

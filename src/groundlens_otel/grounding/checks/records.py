@@ -1,5 +1,6 @@
 """What evidence is read into: units of text, held in a tree of records."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -29,6 +30,7 @@ class Record:
     first: int = 0
     last: int = 0
     size: int = 0  # how many fields or items it has
+    is_row: bool = False  # one of many alike
 
     def lineage(self) -> list["Record"]:
         """This record, then those that hold it."""
@@ -81,11 +83,12 @@ class Builder:
             self.add("", name)
             return
         self.record.size += 1
-        path, _, name = self._path(name)
-        self.record = Record(self.record, path, name, is_list, len(self.units))
-        if any(map(str.isdigit, name)):  # a key such as an id or a date is data too
-            self.add("", name)
-            self.record.size = 0
+        # A key such as an id or a date is data: it names a row, whose fields share their path with other rows'.
+        is_data = any(map(str.isdigit, name)) and not re.fullmatch(r"[A-Za-z]+_?\d", name)
+        path, is_row = self._path("" if is_data else name)[0], is_data or self.record.is_list
+        self.record = Record(self.record, path, name, is_list, len(self.units), is_row=is_row)
+        if is_data:
+            self.add("key", name)
 
     def close(self) -> None:
         self.depth -= 1

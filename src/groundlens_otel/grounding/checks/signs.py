@@ -8,7 +8,7 @@ from .values import Number
 from .words import WORD, key_words, stem, stem_set, stems
 
 UP = stem_set(
-    """rose rise risen increased grew grown growth gained climbed jumped higher surged soared rallied profit surplus
+    """rose rise risen increased grew grown growth gained climbed jumped higher surged soared rallied advanced profit surplus
     stieg gestiegen augmenté hausse subió aumentó"""
 )
 DOWN = stem_set(

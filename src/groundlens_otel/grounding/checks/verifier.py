@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .arithmetic import Calculator
-from .binding import Binder, names_field, rivals_in_prose
+from .binding import Binder, is_counterpart, names_field, rivals_in_prose
 from .codes import has_code, is_tail_of_code, similar_code
 from .dates import as_date
 from .evidence import Evidence
 from .faults import Fault, contrast, fault, quote, says
-from .formulas import cues_in, cues_of
+from .formulas import cues_in
 from .identity import Identities
 from .matching import Hit, has_wrong_period, hits_for, in_other_unit, is_shifted_date
 from .measures import is_money
@@ -25,6 +25,7 @@ from .words import Span, stem
 _KINDS = {Number: "number", Date: "date", Weekday: "date", Time: "time"}
 _CODE_KINDS = {"identifier": "identifier", "path": "identifier", "url": "url", "email": "address"}
 _ENOUGH_FAULTS = 100  # to stop at; more would not change the verdict
+_TOTAL_KEY = re.compile("amount|total|sum|balance|result", re.I)
 _EXCEPTION = re.compile(r"\b(?:except|but|closed|shut|not|no|other than|apart from)\b|n't", re.I)
 _EXAMPLE = re.compile(r"\b(?:e\.g\.|for example|for instance|such as|(?<!you )(?<!would )(?<!'d )like|format)\W", re.I)
 
@@ -128,14 +129,14 @@ class Verifier:
         is_loose = isinstance(value, Weekday) or (isinstance(value, Number) and (value.part or value.vague))
         if is_loose or not mention.statement.claim.asserts or NEGATION.search(mention.before):
             return None
-        rival, is_sure = self._binder.displaced_by(mention, hits), True
-        if rival is None:
-            rival = self._binder.displaced_in_prose(mention, hits)
-            is_sure = self._evidence.is_short
+        rival = self._binder.displaced_by(mention, hits) or self._binder.displaced_in_prose(mention, hits)
         if rival is None:
             return None
+        is_sure = self._evidence.is_short or any(is_counterpart(rival, hit) for hit in hits)
+        is_share = isinstance(value, Number) and value.dimension == "percent"  # shares add up to 100 in any order
+        is_displaced = is_share or not _is_worked_out(mention, rival)
         message = contrast(self._evidence, mention, rival)
-        return _Doubt(mention, _fault(mention, "record", message, rival.unit, decisive=is_sure), True)
+        return _Doubt(mention, _fault(mention, "record", message, rival.unit, decisive=is_sure), is_displaced)
 
     def _absent(self, mention: Mention[Any]) -> _Doubt:
         value, evidence = mention.value, self._evidence
@@ -145,7 +146,8 @@ class Verifier:
                 message = f'"{mention.text}" is in the wrong unit; {quote(evidence, hit)}'
                 return _Doubt(mention, _fault(mention, "unit", message, hit.unit), True)
         field = None if isinstance(value, Weekday) else next(iter(self._binder.expected(mention)), None)
-        is_named = field is not None and names_field(mention, field.unit) and not self._is_worked_out(mention, field)
+        is_named = field is not None and names_field(mention, field.unit) and not _is_worked_out(mention, field)
+        field = field if field and (is_named or self._binder.speaks_of(mention, field)) else None
         if isinstance(value, Date | Weekday) and mention.text.isalpha() and evidence.has(stem(mention.text)):
             return _Doubt(mention, None)  # the word is there, though it was not read as a date
         if isinstance(value, Weekday) and _EXCEPTION.search(mention.statement.text):
@@ -158,15 +160,20 @@ class Verifier:
         nearest = rival.unit if rival else next(iter(evidence.nearest(mention.statement.text, 1)), None)
         is_sure = self._is_sure(mention, has_rival=rival is not None)
         found = _fault(mention, _KINDS[type(value)], message, nearest, decisive=is_sure, contradicts=rival is not None)
-        return _Doubt(mention, found, is_named)
+        return _Doubt(mention, found, is_named or self._is_miscopied(mention))
 
-    @staticmethod
-    def _is_worked_out(mention: Mention[Any], field: Hit) -> bool:
-        """Whether a claim calls its value something that the field is not: the total price, where that is a price."""
-        if not isinstance(mention.value, Number):
-            return bool(re.search(r"\b(?:new|now|next|return|revised|due|by)\b", mention.before))
-        is_share = mention.value.dimension == "percent" and isinstance(field.value, Number) and field.value.amount > 1
-        return is_share or bool(cues_of(mention) - cues_in(field.unit.key))
+    def _is_miscopied(self, mention: Mention[Value]) -> bool:
+        """Whether a number is one digit off a recent result or total that the answer nowhere states."""
+        if not isinstance(mention.value, Number) or len(written := f"{mention.value.amount:g}") < 3:
+            return False
+        for document in self._evidence.documents[-3:]:
+            for unit in document.units if len(document.units) < 100 else ():
+                if len(document.units) == 1 or _TOTAL_KEY.search(unit.name):
+                    known = unit.value.removeprefix("-").removesuffix(".0")
+                    is_near = len(known) == len(written) and sum(map(str.__ne__, known, written)) == 1
+                    if is_near and not any(known in statement.text.replace(",", "") for statement in self._statements):
+                        return True
+        return False
 
     def _is_sure(self, mention: Mention[Value], *, has_rival: bool) -> bool:
         """Whether an absent value is enough to flag the answer."""
@@ -188,7 +195,17 @@ class Verifier:
         is_code = similar or code.kind != "identifier" or (len(code.text) > 4 and sum(map(str.isdigit, code.text)) > 1)
         message = f'"{mention.text}" is not in the evidence' + (f"; the nearest is {similar.text}" if similar else "")
         is_sure = bool(is_code and not is_example)
-        return _fault(mention, _CODE_KINDS[code.kind], message, similar, decisive=is_sure, contradicts=bool(similar))
+        is_miscopy = similar is not None and not re.fullmatch(r"[\d.]+\.\d+", code.text)  # versions all look alike
+        return _fault(mention, _CODE_KINDS[code.kind], message, similar, decisive=is_sure, contradicts=is_miscopy)
+
+
+def _is_worked_out(mention: Mention[Value], field: Hit) -> bool:
+    """Whether a claim calls its value something that the field is not: the total price, where that is a price."""
+    if not isinstance(value := mention.value, Number):
+        return bool(re.search(r"\b(?:new|now|next|return|revised|due|by)\b", mention.before))
+    counts_rows = value.spelled and field.unit.record.is_row and re.match(r" [a-z]+s\b", mention.after)
+    is_share = value.dimension == "percent" and isinstance(field.value, Number) and field.value.amount > 1
+    return bool(counts_rows or is_share or cues_in(f"{mention.before} {mention.after}") - cues_in(field.unit.key))
 
 
 def _fault(mention: Mention[Value], kind: str, message: str, unit: Unit | None, **weight: bool) -> Fault:

@@ -38,7 +38,7 @@ STOP_WORDS = vocabulary(
 )
 # The languages whose number words are read, each with common words that the others do not use.
 _LANGUAGES = {
-    "en": "the is are and of you your with it that for has have at on there this to by from was were it's i what how",
+    "en": "the is are and of you your with it that for has have at on there this to by from was were it's i what how who",
     "de": "der das ist und nicht ein eine mit für sind sie ihr ihre wird von im auf den noch beträgt kostet bei zu auch nach wurde hat gibt uhr",
     "fr": "le les est et une pour vous votre sont des du avec dans au pas sur il reste coûte",
     "es": "el los las y por para su está son hay del con quedan cuesta tiene",
