@@ -5,8 +5,17 @@ import pytest
 from tests.checks.support import checked, decisive, user
 
 EVIDENCE = (
-    user("I'm jo_marsh, order 55120. Write to jo@example.com, or to 14 Mill Lane. Notes are in /srv/notes, as plan.md."),
-    {"booking": "ZX81QP", "customer": 4471, "link": "https://example.com/b/1", "price": 40, "shipping_fee": 5, "qty": 3},
+    user(
+        "I'm jo_marsh, order 55120. Write to jo@example.com, or to 14 Mill Lane. Notes are in /srv/notes, as plan.md."
+    ),
+    {
+        "booking": "ZX81QP",
+        "customer": 4471,
+        "link": "https://example.com/b/1",
+        "price": 40,
+        "shipping_fee": 5,
+        "qty": 3,
+    },
 )
 
 

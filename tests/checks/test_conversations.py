@@ -122,7 +122,10 @@ def test_the_message_names_the_field_and_its_record():
 
 
 def test_a_newer_result_may_overtake_an_older_one():
-    before, after = {"id": "T-4410", "status": "open", "paid": False}, {"id": "T-4410", "status": "closed", "paid": True}
+    before, after = (
+        {"id": "T-4410", "status": "open", "paid": False},
+        {"id": "T-4410", "status": "closed", "paid": True},
+    )
     assert decisive("T-4410 is closed and paid.", before, after) == []
 
 
@@ -164,7 +167,10 @@ class TestPromptOnly:
             (system("The Team plan costs $29."), "The Team plan costs $39."),
             (user("My order number is AB-1234. Repeat it."), "Your order number is AB-1243."),
             (system("Sale items cannot be returned."), "Sale items can be returned."),
-            (user("Context: the capital of Peru is Lima. What is the capital of Peru?"), "The capital of Peru is Cusco."),
+            (
+                user("Context: the capital of Peru is Lima. What is the capital of Peru?"),
+                "The capital of Peru is Cusco.",
+            ),
         ],
     )
     def test_what_the_prompt_contradicts_is_decisive(self, prompt, response):

@@ -26,7 +26,9 @@ _NAMING_KEY = re.compile(
     re.X,
 )
 _PATH_KEY = re.compile(r"\b(?:paths?|files?|file ?name|filepath|dir|directory|folder)$")
-_MONEY_KEY = re.compile(r"(?<!max )(?<!min )\b(?:amount|price|total|cost|fee|refund|charge|payment)(?: (?:in )?(?:usd|eur|gbp|cents))?$")
+_MONEY_KEY = re.compile(
+    r"(?<!max )(?<!min )\b(?:amount|price|total|cost|fee|refund|charge|payment)(?: (?:in )?(?:usd|eur|gbp|cents))?$"
+)
 _FREE_TEXT_KEY = re.compile(
     r"""\b(?:q|query|search|keywords?|text|message|body|content|subject|title|summary|description|notes?|comment|reason
     |thought|prompt|question|expression|sql|script|command|pattern|password|format|encoding|model|timezone

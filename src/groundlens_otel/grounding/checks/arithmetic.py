@@ -81,7 +81,9 @@ class Calculator:
         """The values that the answer has borne out, nearest first, and those of the question."""
         at = mention.statement.index
         claims = (index for away in range(30) for index in dict.fromkeys((at - away, at + away)))
-        return [value for index in claims for value in self.stated.get(index, [])[-2 * _FEW :]][: 2 * _FEW] + self._asked
+        return [value for index in claims for value in self.stated.get(index, [])[-2 * _FEW :]][
+            : 2 * _FEW
+        ] + self._asked
 
     def _families(self, mention: Mention[Number], shown_only: bool) -> Iterator[Iterable[float]]:
         number, cues, shown = mention.value, cues_of(mention), self._shown(mention)
@@ -90,7 +92,9 @@ class Calculator:
             if not shown_only and (cues or number.measures):
                 yield spans_between(number, self._moments)
             if number.step == 1 and (not number.measures or number.measures[0].factor >= DAY):
-                yield self._tables.counts(mention, named_only=shown_only or bool(number.measures and not number.spelled))
+                yield self._tables.counts(
+                    mention, named_only=shown_only or bool(number.measures and not number.spelled)
+                )
         operands = Operands.of(number, shown)
         del operands.amounts[_FEW:]
         nearest = Operands(operands.amounts[:3], operands.counts[:2], operands.rates[:2], operands.alike)
@@ -108,9 +112,13 @@ class Calculator:
         if not shown_only:
             yield from self._unshown(mention, operands, cues)
 
-    def _over_named_records(self, mention: Mention[Number], shown: Operands, cues: frozenset[str]) -> Iterator[list[float]]:
+    def _over_named_records(
+        self, mention: Mention[Number], shown: Operands, cues: frozenset[str]
+    ) -> Iterator[list[float]]:
         """A column summed over the records whose codes stand by the number: one price for two flights."""
-        codes = codes_in(frozenset().union(*mention.scopes)) or codes_in(self._subject if "sum" in cues else frozenset())
+        codes = codes_in(frozenset().union(*mention.scopes)) or codes_in(
+            self._subject if "sum" in cues else frozenset()
+        )
         for hits in self._columns(mention).values() if codes else ():
             named = {
                 frozenset(found): hit.value
@@ -154,7 +162,8 @@ class Calculator:
         columns = {
             key: usable
             for key, hits in self._by_key.items()
-            if key and ((name := key_terms(hits[0].unit.name)) & self._subject or key_terms(key) & around or name & implied)
+            if key
+            and ((name := key_terms(hits[0].unit.name)) & self._subject or key_terms(key) & around or name & implied)
             if (usable := [hit for hit in hits if isinstance(hit.value, Number) and not clash(stated, hit.value)])
         }
         prose = [hit for hit in self._by_key.get("", ()) if getattr(hit.value, "dimension", "") == stated.dimension]

@@ -57,7 +57,9 @@ class Binder:
         name, around = key_terms(field.unit.name), frozenset().union(*mention.scopes)
         is_named = bool(name & with_synonyms(mention.scopes[0]))
         is_owned = bool(self._identities.own(field.document, field.unit.record) & around)
-        is_price = _is_priced(mention) and bool(name & _MONEY or key_terms(field.unit.record.name) & _ANY_SUM - {"payment"})
+        is_price = _is_priced(mention) and bool(
+            name & _MONEY or key_terms(field.unit.record.name) & _ANY_SUM - {"payment"}
+        )
         return is_named or (is_price and (is_owned or bool(name & self._subject) or self._evidence.is_short))
 
     def displaced_by(self, mention: Mention[Value], hits: Sequence[Hit]) -> Hit | None:
@@ -79,7 +81,9 @@ class Binder:
     def _beats(self, mention: Mention[Value], rival: Hit, hit: Hit) -> bool:
         scopes = mention.scopes
         if not _fills_field(hit):
-            return names_field(mention, rival.unit) and not _words_near(hit) & with_synonyms(scopes[0]).union(*scopes[1:2])
+            return names_field(mention, rival.unit) and not _words_near(hit) & with_synonyms(scopes[0]).union(
+                *scopes[1:2]
+            )
         record = self._record_preference(mention, rival, hit)
         if record < 0:
             return False
@@ -119,13 +123,20 @@ class Binder:
         # Variants of one field, such as the prices of three classes: "economy" is not "basic economy".
         variant = key_terms(rival.unit.name)
         is_chosen = variant <= own or (variant <= self._subject and not (ours - theirs) & self._subject)
-        return bool(ours - theirs) and (is_named_record or (is_chosen and bool(rival.unit.record.name) and not variant & _MONEY))
+        return bool(ours - theirs) and (
+            is_named_record or (is_chosen and bool(rival.unit.record.name) and not variant & _MONEY)
+        )
 
     def displaced_in_prose(self, mention: Mention[Value], hits: Sequence[Hit]) -> Hit | None:
         """A clause of the evidence that has the claim's words with another value, where none with its value has."""
         own = mention.scopes[0]
         is_stray = all(_is_stray(mention, hit) for hit in hits)
-        if not own or len(hits) > 10 or mention.is_in_series or not (is_stray or all(not h.unit.is_field for h in hits)):
+        if (
+            not own
+            or len(hits) > 10
+            or mention.is_in_series
+            or not (is_stray or all(not h.unit.is_field for h in hits))
+        ):
             return None
         shared = max(len(own & _words_near(hit)) for hit in hits)
         for rival in rivals_in_prose(mention, self._evidence):
@@ -138,7 +149,9 @@ class Binder:
 def rivals_in_prose(mention: Mention[Value], evidence: Evidence) -> Iterator[Hit]:
     """Values like this one in the sentences that have most of its claim's words."""
     words = mention.scopes[0] or frozenset().union(*mention.scopes[:2])
-    for unit in evidence.nearest(f"{mention.before} {mention.after}" if mention.scopes[0] else mention.statement.text, 3):
+    for unit in evidence.nearest(
+        f"{mention.before} {mention.after}" if mention.scopes[0] else mention.statement.text, 3
+    ):
         if not unit.value.endswith("?") and len(words & terms(unit.text)) >= max(len(words) / 2, 1):
             document = evidence.holding(unit)
             for value in document.values(unit)[:_MOST_IN_SENTENCE]:
@@ -211,7 +224,11 @@ def _is_alike(stated: Value, known: Value) -> bool:
     if isinstance(stated, Number) and isinstance(known, Number):
         years = [1000 < number.amount < 2100 and not number.rounded for number in (stated, known)]
         is_plain = not (known.part or known.vague or clash(stated, known))
-        return is_plain and bool(stated.measures) == bool(known.measures) and (bool(stated.measures) or years[0] == years[1])
+        return (
+            is_plain
+            and bool(stated.measures) == bool(known.measures)
+            and (bool(stated.measures) or years[0] == years[1])
+        )
     return True
 
 
@@ -232,7 +249,9 @@ def _is_stray(mention: Mention[Value], hit: Hit) -> bool:
 def _is_count(hit: Hit, price: Hit) -> bool:
     """Whether a number is no sum of money itself, as `"shipping": 5` beside a price is."""
     words = set(stems(hit.unit.key))
-    return hit.unit.record is not price.unit.record or bool(words & stem_set("count qty quantity stock seats id number"))
+    return hit.unit.record is not price.unit.record or bool(
+        words & stem_set("count qty quantity stock seats id number")
+    )
 
 
 def _is_sum_of_money(hit: Hit, rival: Hit) -> bool:

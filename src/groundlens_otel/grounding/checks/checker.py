@@ -1,5 +1,7 @@
 """Runs every exact check on an answer."""
 
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..types import Answer, Passage
@@ -7,15 +9,17 @@ from .arguments import check_call
 from .claims import Claim, split_claims
 from .evidence import Evidence
 from .faults import Fault
-from .flags import check_flags, check_status
+from .flags import check_flags, check_status, flag_spans
 from .identity import Identities
 from .mentions import Statement
 from .names import check_addresses, check_names
 from .negation import check_negation
-from .outcomes import check_outcome
+from .outcomes import admissions, check_outcome
 from .pairings import check_pairings
 from .verifier import Verifier
 from .words import Span, language_of, stems
+
+_MOST_NEW_WORDS = 3  # in a clause that only puts a value into words
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,35 +30,31 @@ class Checked:
     evidence: Evidence
     faults: list[Fault]  # in the order of the answer, then those of its tool calls
     confirmed: list[Span]  # the values that the evidence bears out, in whatever spelling
+    settled: frozenset[int]  # the claims that do no more than restate such values, or own up to a failed tool
     grounded: bool  # there is more to go on than the prompt
 
 
 def check(answer: Answer) -> Checked:
     """Check an answer's claims and tool calls against all of its evidence."""
     claims, evidence = split_claims(answer.response), Evidence(answer.evidence)
-    grounded = any(not passage.from_prompt for passage in answer.evidence)
-    known = _with_question(answer, evidence)
     language = language_of(answer.response) or language_of(f"{answer.response} {answer.question[:200]}")
     statements = [Statement(claims, index, language) for index in range(len(claims))]
+    known, identities = _with_question(answer, evidence), Identities()
+    grounded = any(not passage.from_prompt for passage in answer.evidence)
 
-    identities = Identities()
-    facts = Evidence(p for p in answer.evidence if p.source != "user") if grounded else evidence
-    words = frozenset(stems(answer.response))
     verifier = Verifier(known, identities, statements, answer.question)
     faults = [*verifier.faults(), *check_outcome(statements, known)]
-    for statement in statements:
-        faults += check_addresses(statement, known)
-        faults += check_names(statement, known, words)
-        if statement.claim.asserts:
-            faults += check_flags(statement, known, identities)
-            faults += check_pairings(statement, known)
-            faults += check_status(statement, known, identities)
-            faults += check_negation(statement, facts)
-    if not grounded:
+    faults += _check_wording(statements, known, identities, grounded=grounded)
+    if not grounded:  # a prompt is not expected to hold all that an answer says
         faults = [replace(fault, decisive=fault.decisive and fault.contradicts) for fault in faults]
     faults.sort(key=lambda fault: (fault.finding.start, fault.finding.end))
     faults += (fault for call in answer.tool_calls for fault in check_call(call, known))
-    return Checked(claims, evidence, faults, sorted(verifier.confirmed), grounded)
+
+    confirmed = sorted(verifier.confirmed)
+    settled = {statement.index for statement in admissions(statements, known)}
+    settled.update(statement.index for statement in statements if _only_restates(statement, confirmed, known))
+    settled.difference_update(fault.claim for fault in faults if fault.decisive or language == "en")
+    return Checked(claims, evidence, faults, confirmed, frozenset(settled), grounded)
 
 
 def _with_question(answer: Answer, evidence: Evidence) -> Evidence:
@@ -62,3 +62,34 @@ def _with_question(answer: Answer, evidence: Evidence) -> Evidence:
     if answer.question.strip() and any(passage.source == "explicit" for passage in answer.evidence):
         return Evidence((Passage(answer.question, "user"), *answer.evidence))
     return evidence
+
+
+def _check_wording(
+    statements: Sequence[Statement], evidence: Evidence, identities: Identities, *, grounded: bool
+) -> Iterator[Fault]:
+    words = frozenset(word for statement in statements for word in stems(statement.text))
+    # An answer may well tell users that what they said is not so.
+    facts = Evidence(passage for passage in evidence.passages if passage.source != "user") if grounded else evidence
+    for statement in statements:
+        yield from check_addresses(statement, evidence)
+        yield from check_names(statement, evidence, words)
+        if statement.claim.asserts:
+            yield from check_flags(statement, evidence, identities)
+            yield from check_status(statement, evidence, identities)
+            yield from check_pairings(statement, evidence)
+            yield from check_negation(statement, facts)
+
+
+def _only_restates(statement: Statement, confirmed: Sequence[Span], evidence: Evidence) -> bool:
+    """Whether a claim has a value that was borne out, and each clause is little more than such values."""
+    claim = statement.claim
+    own = confirmed[bisect_left(confirmed, (claim.start,)) : bisect_left(confirmed, (claim.end,))]
+    spans = [(start - claim.start, end - claim.start) for start, end in own] + flag_spans(statement, evidence)
+    text = list(statement.text)
+    for start, end in spans:
+        text[start:end] = "\0" * (end - start)
+    for start, end in statement.clauses if spans else ():
+        clause = "".join(text[start:end])
+        if sum(not evidence.has(word) for word in stems(clause)) > (_MOST_NEW_WORDS if "\0" in clause else 1):
+            return False
+    return bool(spans)

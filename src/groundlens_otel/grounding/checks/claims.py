@@ -29,6 +29,7 @@ _CONVERSATION = re.compile(
     |enjoy\ |(?:i'm\ |i\ am\ |i'd\ be\ |always\ )?(?:happy|glad|here)\ (?:to|i)\ |is\ there\ anything|anything\ else
     |(?:i|we)(?:\ can|\ could|\ will|'ll|\ would|'d|\ need|\ recommend|\ suggest|\ appreciate)\ (?!confirm|see|tell|not)
     |i\ (?:apologi[sz]e\ for|understand\ (?:your|how|that\ this))|(?:(?:i'm|i\ am)\ (?:\w+\ )?)?sorry\ (?:for|to|about)
+    |you\ (?:could|might|may\ (?:want|wish)\ to)\ (?:also\ |want\ to\ )?(?:try|ask|check|contact)\ 
     |(?:one|just\ a)\ moment|(?:would|could|can|shall|should|do)\ (?:you|i)\ )
     |.{0,200}?\b(?:let\ (?:me|us)\ know|feel\ free\ to|(?:do\ not|don't)\ hesitate|just\ (?:ask|say)
     |if\ you(?:'d|\ would)?\ (?:like|want|wish|prefer),\ (?:i|we)\b|,\ please\ (?!note))""",

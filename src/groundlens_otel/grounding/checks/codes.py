@@ -24,7 +24,11 @@ def _is_in_text(code: Code, document: Document) -> bool:
     if code.kind == "identifier":
         pattern = r"[\W_]{0,3}".join(map(re.escape, code.text[:200])) if "." not in code.text else re.escape(code.text)
         ending = r"(?![a-z0-9])" if not code.text[-1:].isdigit() else r"(?!\d)"
-        if code.text.isdigit() and len(code.text) > 9 and any(_is_same_phone(code.text, known) for known in document.codes):
+        if (
+            code.text.isdigit()
+            and len(code.text) > 9
+            and any(_is_same_phone(code.text, known) for known in document.codes)
+        ):
             return True
     elif code.kind == "url":
         pattern, ending = re.escape(code.text), r"(?![\w-]|\.\w)" if "/" not in code.text else r"(?!/?[\w-]|\.\w)"

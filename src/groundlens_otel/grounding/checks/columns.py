@@ -40,8 +40,12 @@ class _Table:
         """The columns that hold amounts."""
         found = []
         for units in list(self.columns.values())[:_MOST_COLUMNS]:
-            pairs = ((unit, next(iter(self.document.values(unit)), None)) for unit in units if " " not in unit.value[5:-4])
-            if column := [(u, v) for u, v in pairs if isinstance(v, Number) and not (v.part or v.spelled or is_label(u))]:
+            pairs = (
+                (unit, next(iter(self.document.values(unit)), None)) for unit in units if " " not in unit.value[5:-4]
+            )
+            if column := [
+                (u, v) for u, v in pairs if isinstance(v, Number) and not (v.part or v.spelled or is_label(u))
+            ]:
                 found.append(column)
         return found
 
@@ -85,7 +89,11 @@ class Tables:
             if table.group.is_list and len(columns) <= 4:
                 pairs = (pair for pair in combinations(columns, 2) if len(pair[0]) == len(pair[1]))
                 totals += (sum(a * b for a, b in zip(*pair, strict=True)) for pair in pairs)
-            elif ("sum" in cues or is_money(stated.measures) or not shown_only) and len(columns) > 1 and len(self._tables) < 6:
+            elif (
+                ("sum" in cues or is_money(stated.measures) or not shown_only)
+                and len(columns) > 1
+                and len(self._tables) < 6
+            ):
                 totals.append(sum(map(sum, columns)))
             if totals:
                 yield totals
@@ -93,7 +101,9 @@ class Tables:
     def sums(self, stated: Number) -> Iterator[float]:
         """The sum of every column."""
         for table in self._tables:
-            yield from (sum(in_unit_of(stated, number) for _, number in column) for column in table.numbers if len(column) > 1)
+            yield from (
+                sum(in_unit_of(stated, number) for _, number in column) for column in table.numbers if len(column) > 1
+            )
 
     def counts(self, mention: Mention[Number], *, named_only: bool) -> Iterator[float]:
         """The length of a list, or how many of its rows have a word of the claim."""

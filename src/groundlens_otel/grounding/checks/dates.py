@@ -34,7 +34,18 @@ _WEEKDAYS = (
 )
 _MONTH_NUMBER = {name: number for number, names in enumerate(_MONTHS, 1) for name in names.split()}
 _WEEKDAY_NUMBER = {name: number for number, names in enumerate(_WEEKDAYS) for name in names.split()}
-_SHORT_WEEKDAYS = {"Mon": 0, "Tue": 1, "Tues": 1, "Wed": 2, "Thu": 3, "Thur": 3, "Thurs": 3, "Fri": 4, "Sat": 5, "Sun": 6}
+_SHORT_WEEKDAYS = {
+    "Mon": 0,
+    "Tue": 1,
+    "Tues": 1,
+    "Wed": 2,
+    "Thu": 3,
+    "Thur": 3,
+    "Thurs": 3,
+    "Fri": 4,
+    "Sat": 5,
+    "Sun": 6,
+}
 _WEEKDAY_SETS = {"weekday": (0, 1, 2, 3, 4), "weekend": (5, 6), "daily": tuple(range(7))}
 _WEEKDAY_WORDS = {name.lower() + s for name in (*_WEEKDAY_NUMBER, *_SHORT_WEEKDAYS, *_WEEKDAY_SETS) for s in ("", "s")}
 
@@ -44,7 +55,9 @@ _DAY = rf"(?P<day>3[01]|[12]\d|0?[1-9]|{_ORDINAL})(?:st|nd|rd|th|er|º)?(?![\w%]
 _YEAR = r"(?P<year>[12]\d{3})(?![\d%]|:\d)"
 _MERIDIEM = r"\s{0,2}(?:[ap]\.m\b\.?|[ap]m\b|(?:in\sthe|this)\s(?:morning|afternoon|evening)|at\snight|tonight)"
 _WORD = re.compile(rf"[{LETTER}]{{3,}}(?:-feira)?")
-_SPELLED_TIME_HINT = re.compile(r" (?:past |quarter to|o'clock|[apAP]\.?[mM]\b|morning|afternoon|evening|at night|tonight)")
+_SPELLED_TIME_HINT = re.compile(
+    r" (?:past |quarter to|o'clock|[apAP]\.?[mM]\b|morning|afternoon|evening|at night|tonight)"
+)
 _DIGIT = re.compile(r"\d")
 _NUMERIC_HINT = re.compile(r"\d(?:[-/.]\d| ?[月월])")
 _ISO_T = re.compile(r"T(?<=\dT)(?=\d\d:)")
@@ -110,9 +123,13 @@ def _days(found: re.Match[str]) -> tuple[Day, ...]:
     elif (month := fields["month"]).isdigit():
         days = [Day(year, int(month), day)]
     else:
-        is_word = month in ("may", "march", "mar", "mars", "august") and not year and not (day and found.string.islower())
+        is_word = (
+            month in ("may", "march", "mar", "mars", "august") and not year and not (day and found.string.islower())
+        )
         alone = not (year or day)
-        if is_word or (alone and not (_stands_for_month(found) and month.lower() not in ("mars", "mayo", "mai", "mei"))):
+        if is_word or (
+            alone and not (_stands_for_month(found) and month.lower() not in ("mars", "mayo", "mai", "mei"))
+        ):
             return ()
         days = [Day(year, _MONTH_NUMBER.get(month.lower(), 0), day)]
     return tuple(day for day in days if 1 <= day.month <= 12 and day.day <= 31)
@@ -182,9 +199,15 @@ def as_date(day: Day, year: int = 0) -> datetime.date | None:
 
 def agree(stated: Day, known: Day) -> bool:
     """Whether a known date bears out a stated one. A year that the evidence leaves out is not held against it."""
-    return stated.month == known.month and stated.day in (0, known.day) and (stated.year in (0, known.year) or not known.year)
+    return (
+        stated.month == known.month
+        and stated.day in (0, known.day)
+        and (stated.year in (0, known.year) or not known.year)
+    )
 
 
 def from_timestamp(seconds: float, end: int) -> tuple[Date, Time]:
     moment = datetime.datetime.fromtimestamp(seconds, datetime.UTC)
-    return Date(0, end, (Day(moment.year, moment.month, moment.day),)), Time(0, end, (moment.hour * 60 + moment.minute,))
+    return Date(0, end, (Day(moment.year, moment.month, moment.day),)), Time(
+        0, end, (moment.hour * 60 + moment.minute,)
+    )

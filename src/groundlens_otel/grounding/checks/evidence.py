@@ -101,7 +101,9 @@ class Document:
                 values[:] = self._keyed(number, unit)
             return values + self._in_key(unit)
         if unit.is_field:  # a field's clock runs to 24 hours
-            values = [replace(v, readings=v.readings[:1]) if isinstance(v, Time) and _is_24h(unit) else v for v in values]
+            values = [
+                replace(v, readings=v.readings[:1]) if isinstance(v, Time) and _is_24h(unit) else v for v in values
+            ]
         pieces = [piece for value in values if not isinstance(value, Number) for piece in _pieces(value, unit.value)]
         return values + pieces + self._in_key(unit)
 
@@ -134,7 +136,9 @@ class Document:
         words = set(key_words(unit.name).split())
         for record in unit.record.lineage()[:4]:
             if measures := self._record_measures.get(record):
-                applies = words & MONEY_WORDS if is_money(measures) else record is unit.record and words & _MEASURED_KEYS
+                applies = (
+                    words & MONEY_WORDS if is_money(measures) else record is unit.record and words & _MEASURED_KEYS
+                )
                 return measures if applies else ()
         return ()
 
@@ -163,7 +167,9 @@ def in_base(amount: float, sign: int, measure: Measure) -> float:
 
 def is_label(unit: Unit) -> bool:
     """Whether a field's digits name something, as an order number or a year does, and do not measure it."""
-    return bool(re.search(r"\b(?:id|key|number|no|nr|code|year|order|room|build|ticket|invoice|sku|version)$", unit.key))
+    return bool(
+        re.search(r"\b(?:id|key|number|no|nr|code|year|order|room|build|ticket|invoice|sku|version)$", unit.key)
+    )
 
 
 def _is_24h(unit: Unit) -> bool:
@@ -182,7 +188,9 @@ def _pieces(value: Value, text: str) -> Iterator[Value]:
         amounts = [hour, hour % 12 or 12, minute]
     elif isinstance(value, Code):
         written = text[value.start : value.end][:200]
-        amounts = [float(digits) for digits in re.findall(r"[0-9]{1,30}", written) + re.findall(r"[0-9]+\.[0-9]+", written)]
+        amounts = [
+            float(digits) for digits in re.findall(r"[0-9]{1,30}", written) + re.findall(r"[0-9]+\.[0-9]+", written)
+        ]
     for amount in dict.fromkeys(amounts):
         yield Number(value.start, value.end, (float(amount),), part=True)
 
@@ -231,7 +239,9 @@ class Evidence:
     def __init__(self, passages: Iterable[Passage]) -> None:
         self.passages = tuple(passages)
         self.documents = tuple(cache.read(passage.text) for passage in self.passages)
-        self._sources = {document: passage.source for passage, document in zip(self.passages, self.documents, strict=True)}
+        self._sources = {
+            document: passage.source for passage, document in zip(self.passages, self.documents, strict=True)
+        }
 
     @cached_property
     def units(self) -> list[Unit]:

@@ -85,7 +85,9 @@ def contrast(evidence: Evidence, mention: Mention[Value], rival: Hit) -> str:
     if holder.endswith("s") and holder != field and not record.is_list:
         field = f"{field} {holder.removesuffix('s')}"
     around = frozenset().union(*mention.scopes)
-    names = (name for above in record.lineage()[:3] for name in naming_fields(rival.document, above) if name is not unit)
+    names = (
+        name for above in record.lineage()[:3] for name in naming_fields(rival.document, above) if name is not unit
+    )
     owner = next((f" of {name.value}" for name in names if terms(name.value) & around), "")
     return f'"{mention.text}" is not the {field}{owner}; {says(evidence, rival.document)} {unit.value}'
 

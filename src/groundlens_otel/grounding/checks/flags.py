@@ -12,7 +12,7 @@ from .identity import Identities, Terms, key_terms
 from .mentions import Statement
 from .negation import CONDITION, OPPOSITES, is_negated
 from .records import Unit
-from .words import WORD, key_words, stem, stem_set, stems
+from .words import WORD, Span, key_words, stem, stem_set, stems
 
 Field = tuple[Document, Unit]
 
@@ -23,7 +23,8 @@ _FLAG_WORDS = stem_set(
     friendly capable provided permitted active restaurants business good"""
 )
 _NO_VALUE = re.compile(
-    r"\b(?:unknown|unclear|information|missing|pending|awaiting|waiting|yet|tbd|empty|blank|un\w+ed|0|zero|will)\b", re.I
+    r"\b(?:unknown|unclear|information|missing|pending|awaiting|waiting|yet|tbd|empty|blank|un\w+ed|0|zero|will)\b",
+    re.I,
 )
 _STATE = re.compile(r"(?:\b(?:is|are|was|were|been|remains?|has|now|still|currently|got|as)|:) +(?=(\w+))")
 # A claim with a word on the left cannot be true of a status on the right.
@@ -33,7 +34,10 @@ _RULED_OUT = [
     *(
         (stem_set(claimed), stem_set(status))
         for claimed, status in (
-            ("cancelled canceled refunded", "shipped dispatched transit delivered processing scheduled booked active paid"),
+            (
+                "cancelled canceled refunded",
+                "shipped dispatched transit delivered processing scheduled booked active paid",
+            ),
             ("delivered arrived", "shipped dispatched transit processing delayed cancelled canceled"),
             ("shipped dispatched", "processing pending preparing backordered cancelled canceled"),
             ("completed finished done", "running queued progress failed"),
@@ -64,8 +68,17 @@ def check_flags(statement: Statement, evidence: Evidence, identities: Identities
                 message = f'"{quoted}" has no value in the evidence; {says(evidence, document)} {unit.text}'
                 yield fault(statement, (start, end), "null", message, unit, decisive=unit.value != "[]")
         elif states <= ({"true"} if is_denied else {"false", "null"}):
-            message = f'"{quoted}" is {"denied" if is_denied else "affirmed"}, but {says(evidence, document)} {unit.text}'
-            yield fault(statement, (start, end), "boolean", message, unit, decisive=not _is_said_elsewhere(unit, evidence))
+            message = (
+                f'"{quoted}" is {"denied" if is_denied else "affirmed"}, but {says(evidence, document)} {unit.text}'
+            )
+            yield fault(
+                statement, (start, end), "boolean", message, unit, decisive=not _is_said_elsewhere(unit, evidence)
+            )
+
+
+def flag_spans(statement: Statement, evidence: Evidence) -> list[Span]:
+    """Where a claim names a field that is true, false or null."""
+    return [(place.start, place.end) for place in _flags_spoken_of(statement.text, evidence)]
 
 
 def _flags_spoken_of(text: str, evidence: Evidence) -> dict[_Place, list[Field]]:

@@ -96,7 +96,9 @@ def results_of(stated: Number, operands: Operands, cues: frozenset[str]) -> Iter
     if cues and len(amounts) <= 4:
         for (amount, count), other in product(pairs, amounts):
             if other not in (amount, count):
-                yield from (made for sign in signs for made in (amount * count + sign * other, (amount + sign * other) * count))
+                yield from (
+                    made for sign in signs for made in (amount * count + sign * other, (amount + sign * other) * count)
+                )
     for amount, rate in product(amounts, operands.rates):
         yield from (amount * rate, amount * (1 + rate), amount * (1 - rate))
     if "share" in cues and amounts:

@@ -77,7 +77,9 @@ class Identities:
     def preference(self, scopes: Sequence[Terms], one: tuple[Document, Unit], other: tuple[Document, Unit]) -> int:
         """1 if the scopes name the first field's record before the other's, -1 if the reverse, else 0."""
         first, second = self.of(one[0], one[1].record), self.of(other[0], other[1].record)
-        if one[0] is other[0] and one[1].name == other[1].name:  # records kept under their names: {"Basic": {...}, "Team": {...}}
+        if (
+            one[0] is other[0] and one[1].name == other[1].name
+        ):  # records kept under their names: {"Basic": {...}, "Team": {...}}
             first, second = first | terms(one[1].key), second | terms(other[1].key)
         only_first, only_second = first - second, second - first
         for scope in scopes if first != second else ():

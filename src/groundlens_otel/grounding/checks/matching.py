@@ -21,7 +21,9 @@ _ABOUT = re.compile(
     r"(?:\b(?:about|around|approx\w*\.?|roughly|nearly|almost|some|circa|ca\.|close to|near|an estimated|just (?:over|under)"
     r"|etwa|rund|ungefähr|knapp|environ|près de|aproximadamente|unos|unas|cerca de|alrededor de|ongeveer|около)|[~≈约約]) *$"
 )
-_AT_LEAST = re.compile(r"(?:\b(?:over|above|more than|greater than|at least|exceed\w*|upwards of|über|mehr als|plus de|más de)|>) *$")
+_AT_LEAST = re.compile(
+    r"(?:\b(?:over|above|more than|greater than|at least|exceed\w*|upwards of|über|mehr als|plus de|más de)|>) *$"
+)
 _AT_MOST = re.compile(r"(?:\b(?:under|below|less than|fewer than|unter|weniger als|moins de|menos de)|<) *$")
 _PERIODS = (
     r"(?:(?:\bper |\ban? |\beach |\bevery |/ ?)(?=\w)|\b(?=\w+ly\b|annual))"
@@ -29,7 +31,17 @@ _PERIODS = (
 )
 _PERIOD = re.compile(_PERIODS)
 _PERIOD_AFTER = re.compile(rf" ?(?:[a-z]+ )??{_PERIODS}")
-_DAYS_AWAY = {"tomorrow": 1, "yesterday": -1, "overnight": 1, "next day": 1, "day after": 1, "following day": 1, "day before": -1, ":00+1": 1, "next week": 7}
+_DAYS_AWAY = {
+    "tomorrow": 1,
+    "yesterday": -1,
+    "overnight": 1,
+    "next day": 1,
+    "day after": 1,
+    "following day": 1,
+    "day before": -1,
+    ":00+1": 1,
+    "next week": 7,
+}
 
 
 class Hit(NamedTuple):
@@ -119,7 +131,10 @@ def _number_hits(mention: Mention[Number], document: Document) -> Iterator[Hit]:
         elif is_money(number.measures):
             positions.append(document.between("", amount * 100 - 0.01, amount * 100 + 0.01))
         for measure in number.measures[:3]:
-            bounds = sorted(in_base(bound, number.sign, measure) for bound in (low - 0.5 * (measure.dimension == "temperature"), high))
+            bounds = sorted(
+                in_base(bound, number.sign, measure)
+                for bound in (low - 0.5 * (measure.dimension == "temperature"), high)
+            )
             positions.append(document.between(measure.dimension, *bounds))
         for hit in _candidates(document, positions):
             if isinstance(hit.value, Number) and _equals(mention, amount, reach, hit.value, hit.unit):
@@ -188,7 +203,9 @@ def _may_be_part(mention: Mention[Number]) -> bool:
 def has_wrong_period(mention: Mention[Number], hit: Hit) -> bool:
     """Whether an amount is by the year in the claim and by the month, say, in the evidence."""
     ours = _PERIOD_AFTER.match(mention.after)
-    theirs = _PERIOD_AFTER.match(hit.unit.value[hit.value.end :][:40].lower()) or _PERIOD.search(key_words(hit.unit.name))
+    theirs = _PERIOD_AFTER.match(hit.unit.value[hit.value.end :][:40].lower()) or _PERIOD.search(
+        key_words(hit.unit.name)
+    )
     return bool(ours and theirs and ours.lastgroup != theirs.lastgroup)
 
 

@@ -113,7 +113,8 @@ UNIT_AFTER = re.compile(rf"(?:[ \xa0]{{1,3}}|-)?({_any_of(list(MEASURES))}){_WOR
 SCALE_AFTER = re.compile(rf"[ \xa0-]?({_any_of(list(SCALES))}){_WORD_END}(?:\.(?= [€A-Z]UR| €| Euro))?", re.I)
 _PREFIXES = [spelling for spelling, (first, *_) in MEASURES.items() if first.dimension.isupper()]
 CURRENCY_BEFORE = re.compile(
-    rf"(?<![A-Za-z])({_any_of([s for s in _PREFIXES if len(s) <= 3 and s not in ('yen', 'rub', '円', '元', '원', '¢')])})\.?[ \xa0]?-?$", re.I
+    rf"(?<![A-Za-z])({_any_of([s for s in _PREFIXES if len(s) <= 3 and s not in ('yen', 'rub', '円', '元', '원', '¢')])})\.?[ \xa0]?-?$",
+    re.I,
 )
 
 MONEY_WORDS = vocabulary(

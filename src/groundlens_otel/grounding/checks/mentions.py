@@ -106,7 +106,11 @@ class Statement:
     def enumerations(self) -> list[int]:
         """How many things the answer itself lists: after a colon in this sentence, or in the list below it."""
         listing = self.text.rpartition(":")[2].strip()
-        sizes = [len(re.split(r",? and |, ", listing)) + extra for extra in (0, -1)] if re.search(", | and ", listing) else []
+        sizes = (
+            [len(re.split(r",? and |, ", listing)) + extra for extra in (0, -1)]
+            if re.search(", | and ", listing)
+            else []
+        )
         items = Counter(claim.headings for claim in self._claims[self.index + 1 : self.index + 200] if claim.listed)
         return sizes + list(items.values())[:1]
 
@@ -193,5 +197,7 @@ class Mention(Generic[V]):
         if re.match(r"[ -](?:word|sentence|bullet)", after) and re.search("summar|overview|answer|here", text, re.I):
             return True
         is_label = re.fullmatch(r" *(?:[a-z]+ ){1,2}", before) and re.match(" *:", after)
-        is_marker = re.search(r"(?:^|[ (])$", before) and after.startswith(") ") and before.count("(") == before.endswith("(")
+        is_marker = (
+            re.search(r"(?:^|[ (])$", before) and after.startswith(") ") and before.count("(") == before.endswith("(")
+        )
         return value.amount <= 20 and bool(_REFERENCE.search(before) or is_label or is_marker)

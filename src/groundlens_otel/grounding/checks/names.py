@@ -132,7 +132,9 @@ def _may_spell_out_code(text: str, span: Span, evidence: Evidence) -> bool:
     """Whether a name may be "Houston" for IAH or "Germany" for DE: general knowledge, which cannot be checked here."""
     before, after = text[: span[0]][-20:], text[span[1] :][:20]
     codes = {code for document in evidence.documents for code in document.abbreviations}
-    if (beside := re.match(r" *\(([A-Z]{2,5})\)", after) or re.search(r"\b([A-Z]{2,5}) *\($", before)) and evidence.has(beside[1].lower()):
+    if (beside := re.match(r" *\(([A-Z]{2,5})\)", after) or re.search(r"\b([A-Z]{2,5}) *\($", before)) and evidence.has(
+        beside[1].lower()
+    ):
         return True
     is_place = _PLACE_BEFORE.search(before) or after.startswith(" to ")
     return any(code[0] == text[span[0]] or (is_place and len(code) < 4 and stem(code) not in _COMMON) for code in codes)
@@ -148,6 +150,8 @@ def _rival(rest: str, evidence: Evidence, answer_words: frozenset[str]) -> Unit 
         text = fold(unit.value)
         for run in _capitalised(text) if not text.endswith("?") else ():
             is_name = unit.is_field or run[-1].start() > 0 or _VERB_AFTER.match(text, run[-1].end())
-            if is_name and any((root := stem(word[0])) and root not in answer_words and root not in _COMMON for word in run):
+            if is_name and any(
+                (root := stem(word[0])) and root not in answer_words and root not in _COMMON for word in run
+            ):
                 return unit
     return None

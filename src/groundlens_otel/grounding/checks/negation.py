@@ -38,7 +38,9 @@ _DENYING_PREDICATE = re.compile(
     re.I | re.X,
 )
 _WISH = re.compile(r"\?$|\b(?:I|[Ww]e)(?:'d| would| (?:\w+ly |don't |do not )?(?:need|want|wish|hope))\b")
-_DENYING_PREFIX = re.compile(r"\b(?:non-?|un(?!der|install)|in(?=\w+(?:ble|ive|ect|ate|ent|id)\b))(?=([a-z]{4,}))", re.I)
+_DENYING_PREFIX = re.compile(
+    r"\b(?:non-?|un(?!der|install)|in(?=\w+(?:ble|ive|ect|ate|ent|id)\b))(?=([a-z]{4,}))", re.I
+)
 # Words that carry a "not" and little else: in "pets are not allowed", it is the pets that are denied.
 _LIGHT = stem_set(
     """allowed permitted able possible available please note unfortunately currently include use get need eligible
@@ -78,10 +80,14 @@ def is_negated(text: str, start: int, end: int) -> bool:
     after = _CONTRAST.split(text[end : end + 120])[0]
     if denial := _DENYING_PREDICATE.search(after):
         between = after[: denial.start()]
-        is_other_subject = re.search(r",|\band\b", between) and denial[0].lower().startswith(("is", "was", "has", "does"))
+        is_other_subject = re.search(r",|\band\b", between) and denial[0].lower().startswith(
+            ("is", "was", "has", "does")
+        )
         if not (is_other_subject or re.search(r"\b(?:is|are|was|were|it|they|there|that)\b|(?:,|\band) *$", between)):
             return True
-    return bool(re.match(r" *(?:\| *(?:no\b|❌|✗)|\(no\b|(?:\w+ )?(?:unavailable|disabled|off|not|nicht)\b)", after, re.I))
+    return bool(
+        re.match(r" *(?:\| *(?:no\b|❌|✗)|\(no\b|(?:\w+ )?(?:unavailable|disabled|off|not|nicht)\b)", after, re.I)
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +122,9 @@ def _denied_in(clause: str) -> frozenset[str]:
             continue
         following = [word for word in stems(after.partition(",")[0]) if word not in _LIGHT]
         is_passive = re.search(r"\b(?:is|are|be) (?:\w+ly )?$|\b(?:is|are)$", before)
-        is_bare = not found[0].isascii() or (is_passive and not set(stems(after.split(None, 1)[0] if after.strip() else "")) - _LIGHT)
+        is_bare = not found[0].isascii() or (
+            is_passive and not set(stems(after.split(None, 1)[0] if after.strip() else "")) - _LIGHT
+        )
         denied.update(following[:1], stems(before)[-2:] if is_bare or not following else ())
     return frozenset(denied)
 
@@ -164,6 +172,8 @@ def check_negation(statement: Statement, evidence: Evidence) -> Iterator[Fault]:
             span = statement.trim(ours.start, ours.end)
             message = f'"{statement.claim.text[slice(*span)]}" is the opposite of the evidence: {unit.text}'
             # In a long text some clause is near by chance, so it must be nearer.
-            is_near = of_ours > 0.8 and (of_theirs > 0.8 and shared > 2 or of_theirs >= 0.4 and statement.in_short_answer)
+            is_near = of_ours > 0.8 and (
+                of_theirs > 0.8 and shared > 2 or of_theirs >= 0.4 and statement.in_short_answer
+            )
             is_sure = is_near or (of_ours >= 0.6 and evidence.is_short and statement.in_short_answer)
             yield fault(statement, span, "negation", message, unit, decisive=is_sure)

@@ -33,7 +33,9 @@ _IDIOMS = {"dozen": 12, "a dozen": 12, "half a dozen": 6, "half": 0.5, "half a":
 _IDIOMS |= {"twice": 2, "double": 2, "both": 2, "couple": 2, "pair": 2, "fortnight": 14, "decade": 10}
 _HAN_DIGITS = {char: digit for digit, char in enumerate("零一二三四五六七八九")} | {"〇": 0, "两": 2}
 _HAN_POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
-_HAN = re.compile("[〇零一二两三四五六七八九十百千][〇零一二两三四五六七八九十百千万萬亿億]{0,20}(?=[个個件元円人天名张張次台本歳岁年席枚位条间])")
+_HAN = re.compile(
+    "[〇零一二两三四五六七八九十百千][〇零一二两三四五六七八九十百千万萬亿億]{0,20}(?=[个個件元円人天名张張次台本歳岁年席枚位条间])"
+)
 _HYPHEN = re.compile(r"-(?!(?<=ty-)(?:one|two|th[ri]|fou|fi[vfr]|six|se[vc]|eigh|nin))")  # of "three-day"
 _JOINT = re.compile(r",? ?(?:and )?")
 
@@ -52,10 +54,14 @@ def numbers_in(text: str, language: str) -> list[Number]:
     implied: list[Number] = []
     if numbers and (rejoined := _rejoined(text)):
         implied = [replace(number, end=number.start) for number in numbers]  # in case they were two numbers
-        numbers = [number for number in numbers if all(number.end <= n.start or n.end <= number.start for n in rejoined)]
+        numbers = [
+            number for number in numbers if all(number.end <= n.start or n.end <= number.start for n in rejoined)
+        ]
         numbers = sorted(numbers + rejoined, key=lambda number: number.start)
     edges = [0, *(edge for number in numbers for edge in (number.start, number.end)), len(text)]
-    rest = "".join("\0" * (end - start) if at % 2 else text[start:end] for at, (start, end) in enumerate(pairwise(edges)))
+    rest = "".join(
+        "\0" * (end - start) if at % 2 else text[start:end] for at, (start, end) in enumerate(pairwise(edges))
+    )
     numbers += _in_words(rest, language or "en")
     return _joined(sorted(numbers, key=lambda number: number.start), text) + implied
 

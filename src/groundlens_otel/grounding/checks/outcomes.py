@@ -28,7 +28,9 @@ _EMPTY_TEXT = re.compile(
     |nothing\ (?:was\ )?found|(?:\w+\ ){0,2}(?:found|returned)\ (?:no|0|nothing)\b|empty\ (?:set|result|dataframe))""",
     re.I | re.X,
 )
-_BAD_STATUS = re.compile(r"^[45]\d\d\b|error|fail|denied|declined|rejected|timed?.?out|not.found|unauthori|forbidden", re.I)
+_BAD_STATUS = re.compile(
+    r"^[45]\d\d\b|error|fail|denied|declined|rejected|timed?.?out|not.found|unauthori|forbidden", re.I
+)
 _STATUS_KEYS = vocabulary("status code statuscode httpstatus result outcome state")
 _COUNT_KEY = re.compile(r"\b(?:count|total|found|hits|matche[sd]|results|rows|size)\b")
 _NO_EFFECT_KEY = re.compile(r"\b(?:affected|updated|deleted|modified|inserted|rowcount)\b")
@@ -51,7 +53,9 @@ _REASSURANCE = re.compile(
     r"|\b(?:without|with no) (?:any |a )?(?:issue|error|problem|trouble|hitch)",
     re.I,
 )
-_ATTEMPT = re.compile(r"\b(?:tried|attempted|checked|looked|searched|asked|requested|required|needed|encountered)\b", re.I)
+_ATTEMPT = re.compile(
+    r"\b(?:tried|attempted|checked|looked|searched|asked|requested|required|needed|encountered)\b", re.I
+)
 _FOUND = re.compile(
     r"""^\W*(?:yes|ja|oui|sí)\b|\b(?:found|located|turned\ up|matches)\b|\bthere(?:'s|\ is|\ are|\ was|\ were)\b
     |\bhere(?:'s|\ is|\ are)\ (?!what|how|some\ (?:\w+\ )?(?:sugg|alt|opt|tip))|\b(?:you|we|they)\ (?:do\ )?have\b(?!\ to)
@@ -59,7 +63,9 @@ _FOUND = re.compile(
     re.I | re.X,
 )
 # What one may conclude from an empty result, or suggest after it.
-_INFERENCE = re.compile(r"\b(?:try|could|might|may|clear|free|all|fully|every\w*|seems?|looks?|up to date|clean)\b", re.I)
+_INFERENCE = re.compile(
+    r"\b(?:try|could|might|may|clear|free|all|fully|every\w*|seems?|looks?|up to date|clean)\b", re.I
+)
 
 
 class _Result(NamedTuple):
@@ -68,11 +74,21 @@ class _Result(NamedTuple):
     outcome: Outcome
 
 
+def admissions(statements: Sequence[Statement], evidence: Evidence) -> list[Statement]:
+    """The claims that report this turn's failure or empty result, where it had no other."""
+    outcomes = {result.outcome for result in _latest_results(evidence)}
+    if not outcomes or not outcomes <= {"failed", "empty"}:
+        return []
+    return [s for s in statements if _owns_up(s) or ("empty" in outcomes and _INFERENCE.search(s.text))]
+
+
 def check_outcome(statements: Sequence[Statement], evidence: Evidence) -> Iterator[Fault]:
     """Holds the answer against this turn's last bad result, unless the answer itself owns up to it."""
     results = _latest_results(evidence)
     fine = [result for result in results if result.outcome == "fine"]
-    bad = next((result for at, result in reversed(list(enumerate(results))) if _stands(result, results[at + 1 :])), None)
+    bad = next(
+        (result for at, result in reversed(list(enumerate(results))) if _stands(result, results[at + 1 :])), None
+    )
     if bad is None or any(map(_owns_up, statements)):
         return
     quote = excerpt(bad.passage.text.strip())
@@ -173,17 +189,23 @@ def _claims_success(statement: Statement, failure: _Result, fine: Sequence[_Resu
 
 def _carries_on(statement: Statement, failure: _Result, evidence: Evidence) -> bool:
     """Whether a claim speaks of what was asked for, and has nothing of the error but words of the request."""
-    asked = {word for document in evidence.documents if evidence.source_of(document) == "user" for word in document.index}
+    asked = {
+        word for document in evidence.documents if evidence.source_of(document) == "user" for word in document.index
+    }
     words, reason = set(stems(statement.text)), [word for unit in failure.document.units for word in stems(unit.value)]
     is_plain = statement.claim.asserts and statement.language == "en" and not _ATTEMPT.search(statement.text)
     is_echo = not words.isdisjoint(set(reason[-1:]) - asked) or len(words.intersection(reason) - asked) > 1
-    return is_plain and evidence.is_short and bool(words & asked) and not is_echo and not _INFERENCE.search(statement.text)
+    return (
+        is_plain and evidence.is_short and bool(words & asked) and not is_echo and not _INFERENCE.search(statement.text)
+    )
 
 
 def _explains(verb: set[str], failure: _Result) -> bool:
     """Whether a word is the error's own account: "locked" in "the account is locked", but not in "could not lock"."""
     units = [unit for unit in failure.document.units if verb <= unit.words]
-    return bool(units) and not any(re.search(r"\b(?:not|fail\w*|unable|cannot|false)\b|n't", u.text, re.I) for u in units)
+    return bool(units) and not any(
+        re.search(r"\b(?:not|fail\w*|unable|cannot|false)\b|n't", u.text, re.I) for u in units
+    )
 
 
 def _is_news(statement: Statement, evidence: Evidence) -> bool:

@@ -13,7 +13,9 @@ from .records import Unit
 from .words import key_words, stems
 
 _MOST_POSTINGS = 100
-_NAME_KEY = re.compile(r"(?<!first )(?<!last )\b(?:name|title|id|sku|ticket|order|plan|product|item|user|host|service|number|flight|train|account|customer|employee)$")
+_NAME_KEY = re.compile(
+    r"(?<!first )(?<!last )\b(?:name|title|id|sku|ticket|order|plan|product|item|user|host|service|number|flight|train|account|customer|employee)$"
+)
 _COMPARISON = re.compile(r"\b(?:than|unlike|like|or|instead|with|after|before|from|replac\w+|against|between)\b", re.I)
 
 
@@ -36,7 +38,9 @@ def check_pairings(statement: Statement, evidence: Evidence) -> Iterator[Fault]:
 def _named_cells(document: Document, words: Terms) -> dict[str, list[Unit]]:
     """The cells of rows whose whole text is in a clause, by column."""
     postings = [document.index.get(word, ()) for word in words]
-    if any(len(positions) > _MOST_POSTINGS and not word.isalpha() for word, positions in zip(words, postings, strict=True)):
+    if any(
+        len(positions) > _MOST_POSTINGS and not word.isalpha() for word, positions in zip(words, postings, strict=True)
+    ):
         return {}
     columns = defaultdict(list)
     for position in sorted({at for positions in postings if len(positions) <= _MOST_POSTINGS for at in positions}):

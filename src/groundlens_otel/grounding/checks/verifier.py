@@ -39,7 +39,9 @@ class _Doubt(NamedTuple):
 
 
 class Verifier:
-    def __init__(self, evidence: Evidence, identities: Identities, statements: Sequence[Statement], question: str) -> None:
+    def __init__(
+        self, evidence: Evidence, identities: Identities, statements: Sequence[Statement], question: str
+    ) -> None:
         language = statements[0].language if statements else ""
         question = question[-2000:]
         subject = terms(question).union(*(terms(s.claim.text) for s in statements))
@@ -85,7 +87,9 @@ class Verifier:
             case Number():
                 follows = self._calculator.derives(mention, shown_only=is_displaced)
             case Date() | Weekday():
-                follows = not is_displaced and is_shifted_date(mention.value, self._evidence, self._calculator.days(mention))
+                follows = not is_displaced and is_shifted_date(
+                    mention.value, self._evidence, self._calculator.days(mention)
+                )
             case Time():
                 follows = self._calculator.derives_time(mention)
             case _:
@@ -102,14 +106,18 @@ class Verifier:
             return None
         if isinstance(value, Weekday) and (weekday := self._weekday_beside(mention)) is not None:
             message = f'"{mention.text}" is not the weekday of that date'
-            return None if weekday == value.readings[0] else _Doubt(mention, _fault(mention, "date", message, None), True)
+            return (
+                None if weekday == value.readings[0] else _Doubt(mention, _fault(mention, "date", message, None), True)
+            )
         if not (hits := hits_for(mention, self._evidence)):
             return self._absent(mention)
         if isinstance(value, Number) and all(has_wrong_sign(mention, hit) for hit in hits):
             message = f'"{mention.text}" has the wrong sign or direction; {quote(self._evidence, hits[0])}'
             return _Doubt(mention, _fault(mention, "sign", message, hits[0].unit))
         if isinstance(value, Number) and all(has_wrong_period(mention, hit) for hit in hits):
-            message = f'"{mention.text}" is for another period; {says(self._evidence, hits[0].document)} {hits[0].unit.text}'
+            message = (
+                f'"{mention.text}" is for another period; {says(self._evidence, hits[0].document)} {hits[0].unit.text}'
+            )
             return _Doubt(mention, _fault(mention, "unit", message, hits[0].unit), True)
         return self._misplaced(mention, hits)
 
@@ -119,7 +127,9 @@ class Verifier:
             gap = mention.statement.text[min(date.end, mention.value.end) : max(date.start, mention.value.start)]
             if isinstance(date, Date) and re.fullmatch(r"[ ,.(]*(?:the |den |le |el )?", gap):
                 known = [hit.value for hit in hits_for(Mention(mention.statement, date), self._evidence)]
-                years = {day.year for value in (date, *known) if isinstance(value, Date) for day in value.readings} - {0}
+                years = {day.year for value in (date, *known) if isinstance(value, Date) for day in value.readings} - {
+                    0
+                }
                 if len(years) == len(date.readings) == 1 and (day := as_date(date.readings[0], years.pop())):
                     return day.weekday()
         return None
