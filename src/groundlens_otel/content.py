@@ -151,24 +151,31 @@ def plain(value: object, _enclosing: tuple[int, ...] = ()) -> Any:
         return f"<{type(value).__name__}>"
 
 
-# Values that give messages and findings their shape, and that readers need even if all content is redacted.
-_SHAPE = {
+# Keys and values that give messages their shape, and that readers need even if all content is redacted.
+_SHAPE = dict.fromkeys(("parts", "content", "id", "name", "arguments", "response", "is_error", "uri", "score"), ()) | {
     "role": ("system", "user", "assistant", "tool"),
-    "type": ("text", "reasoning", "tool_call", "tool_call_response", "blob", "uri", "file"),
+    "type": ("text", "reasoning", "tool_call", "tool_call_response", "blob", "uri"),
+    "modality": ("image", "audio", "video", "file"),
 }
 
 
 def _map_content(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, str):
-        changed: object = change(value)
-        if not isinstance(changed, str):
-            raise TypeError("a redaction function returns a string")
-        return changed
+    """Change every string, key and number. A number that comes back as it was stays a number."""
     if isinstance(value, dict):
-        return {key: item if item in _SHAPE.get(key, ()) else _map_content(item, change) for key, item in value.items()}
+        return {
+            key if key in _SHAPE else _map_content(key, change): (
+                item if item in _SHAPE.get(key, ()) else _map_content(item, change)
+            )
+            for key, item in value.items()
+        }
     if isinstance(value, list):
         return [_map_content(item, change) for item in value]
-    return value
+    if value is None or isinstance(value, bool):
+        return value
+    changed: object = change(str(value))
+    if not isinstance(changed, str):
+        raise TypeError("a redaction function returns a string")
+    return value if changed == str(value) else changed
 
 
 def _measure(value: Any, lengths: list[int]) -> int:

@@ -69,7 +69,9 @@ def test_completion_batch_has_a_span_for_each_prompt(traced):
 
 
 class Typist(LLM):
-    _llm_type = "typist"
+    @property
+    def _llm_type(self):
+        return "typist"
 
     def _call(self, prompt, **kwargs):
         return "one two"

@@ -177,3 +177,8 @@ def test_lone_surrogates_and_empty_messages_cost_no_span(traced, caplog):
     ]
     assert [span.attributes.get("groundlens.unscored_reason") for span in t.spans("chat")] == [None, None, "no_text"]
     assert not caplog.records
+
+
+def test_redaction_sees_keys_and_numbers():
+    content = Content(redact=lambda text: text.replace("4111", "#"))
+    assert content.json({"card": 4111, "4111": [True, 2.5, None]}).text == '{"card":"#","#":[true,2.5,null]}'

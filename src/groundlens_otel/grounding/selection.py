@@ -6,8 +6,11 @@ from dataclasses import dataclass, replace
 
 from .types import Answer, EvidenceKind, Passage, ToolCall
 
-# A shorter output ("yes", "Paris") turns up in a prompt by chance as often as by being pasted there.
+# Shorter words ("yes", "Paris") turn up in a prompt by chance as often as by being pasted, unless they hold a number.
 _SHORTEST_QUOTE = 12
+# A tool may well return the phrase that it was asked to look for, so only more than a phrase is taken for a quote.
+_SHORTEST_QUOTE_IN_A_RESULT = 40
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s|(?<=[。！？])|\n")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,30 +34,41 @@ def select_answer(
 ) -> Answer:
     """Pair a response with its evidence.
 
-    `past` is the call's causal past, oldest first: a Passage for each tool result or retrieval, and a string for
-    each earlier model output that is not an echo. Such output is never evidence, so it is cut from whatever later
-    text quotes it.
+    `past` is the call's causal past, oldest first: a Passage for each tool result or retrieval, and the `own_words`
+    of each earlier model output. Those are never evidence, so they are cut from a later prompt or tool result.
     """
     question = next((message.text for message in reversed(prompt) if message.role == "user"), "")
     if explicit:
         return Answer(question, response, (Passage("\n\n".join(explicit), "explicit"),), tuple(tool_calls))
 
-    outputs: list[str] = []
+    shown = [message.text for message in prompt if message.role in ("system", "user")]
+    everything = "\n".join([*shown, *(item.text for item in past if isinstance(item, Passage))])
+    quotes: dict[str, None] = {}  # only those that stand somewhere: few do, and each is looked for in every text
     gathered: dict[str, Passage] = {}  # by original text: a tool result is usually in the prompt too
     for item in past:
         if isinstance(item, str):
-            outputs.append(item)
+            if item not in quotes and item in everything:
+                quotes[item] = None
         elif item.text not in gathered:
-            gathered[item.text] = replace(item, text=_without(outputs, item.text))
+            gathered[item.text] = _without_quotes(item, quotes)
 
     evidence = []
     for message in prompt:
         if message.role == "tool":
             passage = gathered.pop(message.text, None) or Passage(message.text, "tool", message.name)
             evidence.append(replace(passage, failed=True) if message.failed else passage)
-        elif message.role != "assistant" and (text := _without(outputs, message.text)).strip():
-            evidence.append(Passage(text, "system" if message.role == "system" else "user"))
+        elif message.role != "assistant":
+            passage = _without_quotes(Passage(message.text, "system" if message.role == "system" else "user"), quotes)
+            if passage.text.strip():
+                evidence.append(passage)
     return Answer(question, response, (*evidence, *gathered.values()), tuple(tool_calls))
+
+
+def own_words(prompt: Sequence[Message], output: str) -> list[str]:
+    """The sentences of an output, less those copied from its prompt: repeating evidence does not use it up."""
+    shown = "\n".join(message.text for message in prompt if message.role != "assistant")
+    sentences = (sentence.strip() for sentence in _SENTENCE_END.split(output))
+    return [sentence for sentence in dict.fromkeys(sentences) if sentence and not _quoted_in(shown, sentence)]
 
 
 def is_echo(prompt: Sequence[Message], output: str) -> bool:
@@ -83,18 +97,30 @@ def was_given(
 
 
 def _quoted_in(text: str, quote: str) -> bool:
-    return quote in text if len(quote) >= _SHORTEST_QUOTE else quote == text.strip()
+    return quote in text and (len(quote) >= _SHORTEST_QUOTE or _cut(text, quote) != text)
+
+
+def _cut(text: str, quote: str) -> str:
+    if len(quote) >= _SHORTEST_QUOTE:
+        return text.replace(quote, " ")
+    if quote == text.strip():
+        return ""
+    if len(quote) > 2 and any(map(str.isdigit, quote)):  # not a list's "1."
+        return re.sub(rf"(?<![\w.,]){re.escape(quote)}(?!\w|[.,]\d)", " ", text)
+    return text
+
+
+def _without_quotes(passage: Passage, quotes: Iterable[str]) -> Passage:
+    text = passage.text
+    if passage.source != "retrieval":  # documents were written before the model spoke
+        for quote in quotes:
+            is_most_of_it = len(quote) >= min(_SHORTEST_QUOTE_IN_A_RESULT, len(passage.text) // 2)
+            if quote in text and (passage.from_prompt or is_most_of_it):
+                text = _cut(text, quote)
+    return passage if text is passage.text else replace(passage, text=text)
 
 
 def _sentence_around(text: str, start: int, end: int) -> str:
-    before = re.split(r"(?<=[.!?])\s|\n", text[:start])[-1]
-    after = re.split(r"(?<=[.!?])\s|\n", text[max(end - 1, start) :], maxsplit=1)[0]
-    return (before + text[start : max(end - 1, start)] + after).strip()
-
-
-def _without(outputs: Iterable[str], text: str) -> str:
-    for output in outputs:
-        quote = output.strip()
-        if quote and _quoted_in(text, quote):
-            text = text.replace(quote, " ")
-    return text
+    last = max(end - 1, start)
+    before, after = _SENTENCE_END.split(text[:start])[-1], _SENTENCE_END.split(text[last:], maxsplit=1)[0]
+    return (before + text[start:last] + after).strip()

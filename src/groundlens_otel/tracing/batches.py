@@ -40,7 +40,8 @@ def _parts(spans: Sequence[ReadableSpan]) -> Iterator[list[ReadableSpan]]:
 
 
 def _size(span: ReadableSpan) -> int:
-    values = [value for owner in (span, *span.events) for value in (owner.attributes or {}).values()]
+    groups = [span.attributes, *(event.attributes for event in span.events)]
+    values = [value for group in groups if group for value in group.values()]
     texts = (value for value in values if isinstance(value, str))
     text_bytes = sum(len(text) if text.isascii() else len(text.encode("utf-8", "replace")) for text in texts)
     return text_bytes + _BYTES_PER_FIELD * (len(values) + len(span.links) + 2)

@@ -49,7 +49,7 @@ class ToolCall(Call):
         if call_id:
             self.attributes[attributes.TOOL_CALL_ID] = encodable(str(call_id))
             if parent is not None:  # calls that a model asked for together do not follow from each other
-                self.past = self.past_at_reply = parent.past_at_reply
+                self.past = self.past_for_tools = parent.past_for_tools
         self._start(f"{attributes.EXECUTE_TOOL} {name}", context=context)
 
     def describe(self, description: str, arguments: object) -> None:
@@ -59,14 +59,14 @@ class ToolCall(Call):
 
     def _finishing(self, result: Any, error: BaseException | None) -> None:
         if error is not None:
-            return self.hand_back(self.past)
+            return self.hand_back(self.past, to_tools=not self.call_id)
         if is_error(result) and attributes.ERROR_TYPE not in self.outcome:
             self.note_failure("ToolError")
         if self.tracked or self.captures:
             text = result_text(result)
             if self.tracked:
                 failed = attributes.ERROR_TYPE in self.outcome
-                self.hand_back(Past(Passage(text, "tool", self.name, failed), self.past))
+                self.hand_back(Past(Passage(text, "tool", self.name, failed), self.past), to_tools=not self.call_id)
             if self.captures:
                 self.set_content(attributes.TOOL_RESULT, self.recorder.content.text(text))
         return None
@@ -84,7 +84,7 @@ class Retrieval(Call):
         context: Context | None = None,
     ) -> None:
         super().__init__(recorder, parent, metadata)
-        self.name, self._query = name, query
+        self.name, self._query, self._past_before = name, query, self.past
         self.attributes[attributes.OPERATION] = attributes.RETRIEVAL
         self.attributes[attributes.DATA_SOURCE_ID] = encodable(name)
         if isinstance(top_k, int):
@@ -100,7 +100,7 @@ class Retrieval(Call):
         # What an inner retriever found and this one dropped, the model never sees: so not `self.past`.
         if self.tracked:
             text = "\n\n".join(document.page_content for document in documents)
-            self.hand_back(Past(Passage(text or "[]", "retrieval", self.name), self.past_at_reply))
+            self.hand_back(Past(Passage(text or "[]", "retrieval", self.name), self._past_before))
         if self.captures:
             self.set_content(attributes.RETRIEVAL_DOCUMENTS, self.recorder.content.json([*map(_exported, documents)]))
 

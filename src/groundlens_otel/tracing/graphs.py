@@ -150,6 +150,7 @@ class NodeAttempt(Operation):
         self.namespace: str = metadata["langgraph_checkpoint_ns"]
         self._id = self.namespace.rpartition(":")[2]
         self._task = task
+        self.branches: list[Branch] = []
         self.attributes = {
             attributes.NODE: self.node,
             attributes.STEP: metadata["langgraph_step"],
@@ -175,7 +176,7 @@ class NodeAttempt(Operation):
             past = join((flow.inherited(arrivals), flow.paused.get(self._id), graph.gap))
             if cached and task is not None and not self.recorder.modelless_nodes.get(task.cache_key):
                 past = Past(Gap(known=False, is_pause=False), past)
-            self.past = self.past_at_reply = past
+            self.past = self.past_for_tools = past
 
     def note_error(self, error: BaseException) -> None:
         # LangGraph enforces a node's time-out by cancelling it, and raises only outside the attempt.
@@ -193,9 +194,11 @@ class NodeAttempt(Operation):
             self.hand_back(self.past)
         if self.outcome.get(attributes.STOPPED) == "interrupt":
             self.graph.paused = True
-            self.graph.flow.paused[self._id] = self.past
+            # On resuming, the results of finished tasks are read from the checkpoint, collected or not.
+            self.graph.flow.paused[self._id] = join([self.past, *(branch.past for branch in self.branches)])
         else:
             self.graph.flow.finished[self._id] = self.past
+        self.branches = []
         if task is not None and task.cache_key is not None and attributes.CACHED not in self.attributes:
             self.recorder.modelless_nodes.put(task.cache_key, self.tracked and not self.replied)
 
@@ -207,6 +210,8 @@ class Branch(Operation):
         super().__init__(parent.recorder, parent)
         self.context = otel_context.get_current()
         self.silent = parent.silent if self.context is parent.context else not is_instrumentation_enabled()
+        if (node := enclosing_node(parent)) is not None:
+            node.branches.append(self)
 
     def collect(self) -> None:
         self.hand_back(self.past)

@@ -46,6 +46,8 @@ class Run:
     @property
     def label(self) -> str | None:
         """Stands in for a node's name outside a graph."""
+        if node := self.metadata.get("langgraph_node"):
+            return str(node)
         if self.name and not self.name.startswith(_WRAPPERS):
             return self.name
         return self.parent.label if self.parent else None

@@ -11,7 +11,7 @@ from opentelemetry.trace import SpanKind
 
 from .. import attributes
 from ..content import encodable
-from ..grounding.selection import Message, is_echo
+from ..grounding.selection import Message
 from ..grounding.types import ToolCall
 from .calls import Call
 from .graphs import enclosing_node
@@ -110,13 +110,10 @@ class ModelCall(Call):
             self.past,
             None if self.span is None else self.span.get_span_context(),
         )
-        reply.is_echo = is_echo(self._prompt, reply.text)
         self._prompt = ()
         past = Past(reply, self.past)
         self.hand_back(past)
-        if self.parent is not None:
-            self.parent.past_at_reply = self.parent.past
-        elif self.gated:
+        if self.parent is None and self.gated:
             for call in reply.tool_calls:
                 self.recorder.lone_replies.put(call.id, past, sum(len(message.text) for message in reply.prompt))
         node = enclosing_node(self)

@@ -37,6 +37,11 @@ def current() -> "Operation | None":
     return None if operation is None or operation.ended_at else operation
 
 
+def forget_current() -> None:
+    """For a forked child, which can finish none of its parent's operations."""
+    _current.set(None)
+
+
 def is_idle() -> bool:
     """Whether this is inside a run of which nothing is kept, so that a call need not be looked at."""
     operation = _current.get()
@@ -78,7 +83,7 @@ class Operation:
         else:
             self.node, self.conversation, self.past = parent.node, parent.conversation, parent.past
             self.measured, self.gated, self.tracked = parent.measured, parent.gated, parent.tracked
-        self.past_at_reply = self.past  # when a model last spoke here: all that its tool calls can follow from
+        self.past_for_tools = self.past  # without the results of the tool calls that a model last asked for
 
     def _start(self, name: str, kind: SpanKind = SpanKind.INTERNAL, context: Context | None = None) -> None:
         parent, recorder = self.parent, self.recorder
@@ -142,11 +147,13 @@ class Operation:
     def _finishing(self, result: Any, error: BaseException | None) -> None:
         raise NotImplementedError
 
-    def hand_back(self, past: Past | None) -> None:
+    def hand_back(self, past: Past | None, to_tools: bool = True) -> None:
         """Let what follows under the same parent see what happened here."""
         if self.parent is not None and past is not None:
             with self.recorder.lock:
                 self.parent.past = join((self.parent.past, past))
+                if to_tools:
+                    self.parent.past_for_tools = self.parent.past
 
     def hold_open(self) -> list["Operation"]:
         """Keep this span, and those above that take its verdict, from ending until each is released."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from opentelemetry.trace import SpanContext
 
-from ..grounding.selection import Message, select_answer, was_given
+from ..grounding.selection import Message, own_words, select_answer, was_given
 from ..grounding.types import Answer, GroundlensScore, Passage, Scorer, ToolCall
 
 
@@ -21,8 +21,14 @@ class Reply:
     past: "Past | None"
     span: SpanContext | None
     score: GroundlensScore | None = None
-    is_echo: bool = False
+    _own_words: list[str] | None = None
     _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def own_words(self) -> list[str]:
+        """Ask once before the prompt is emptied."""
+        if self._own_words is None:
+            self._own_words = own_words(self.prompt, self.text)
+        return self._own_words
 
     def answer(self, items: "Sequence[Item]") -> Answer:
         """`items` is the flattened past."""
@@ -30,8 +36,8 @@ class Reply:
         for item in items:
             if isinstance(item, Passage):
                 past.append(item)
-            elif isinstance(item, Reply) and not item.is_echo:
-                past.append(item.text)
+            elif isinstance(item, Reply):
+                past += item.own_words()
         return select_answer(self.prompt, self.text, self.tool_calls, explicit=self.explicit, past=past)
 
     def scored(self, scorer: Scorer, answer: Answer) -> GroundlensScore:

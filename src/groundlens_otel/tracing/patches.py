@@ -77,10 +77,10 @@ class _Patches:
         def wrapper(wrapped: Function, graph: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
             def begin() -> GraphRun:
                 own, config = graph.config or {}, _argument(args, kwargs, 1, "config") or {}
-                metadata = {**_metadata(config), **own.get("metadata", {})}
-                metadata["ls_integration"] = own.get("metadata", {}).get("ls_integration")  # not the caller's
-                for source in (own, config):
-                    if (thread := source.get("configurable", {}).get("thread_id")) is not None:
+                # Whether it is an agent is for the graph's own metadata to say, and not its caller's.
+                metadata = {**_metadata(config), "ls_integration": None, **(own.get("metadata") or {})}
+                for source in (own.get("configurable"), config, config.get("configurable")):
+                    if source and (thread := source.get("thread_id")) is not None:
                         metadata["thread_id"] = thread
                 name = config.get("run_name") or own.get("run_name") or graph.get_name()
                 parent, context = self._place(metadata)
@@ -226,9 +226,10 @@ def _node_attempt(task: PregelExecutableTask, attempt: int) -> AbstractContextMa
     parent = current()
     if parent is not None and not parent.idle and task.name != START:
         try:
-            graph = parent if isinstance(parent, GraphRun) else (caller := enclosing_node(parent)) and caller.graph
-            if graph is not None:
-                return NodeAttempt(graph, parent, task.config["metadata"], attempt, task)
+            if isinstance(parent, GraphRun):
+                return NodeAttempt(parent, parent, task.config["metadata"], attempt, task)
+            if (caller := enclosing_node(parent)) is not None:
+                return NodeAttempt(caller.graph, parent, task.config["metadata"], attempt, task)
         except Exception as error:
             guard.report(error)
     return nullcontext()

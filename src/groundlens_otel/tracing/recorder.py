@@ -14,6 +14,7 @@ from ..grounding.types import GroundlensScore, Scorer
 from ..metrics import Metrics
 from ..settings import Settings
 from .lifecycle import Lifecycle
+from .operation import forget_current
 from .recent import Recent
 from .scoring import ScoringQueue
 
@@ -78,6 +79,7 @@ class Recorder:
 
 
 def _after_fork() -> None:
+    forget_current()
     for recorder in _recorders:
         recorder._reset()
         recorder.lifecycle.forked()

@@ -36,6 +36,7 @@ class PendingVerdict:
     def evaluate(self, scorer: Scorer) -> Evaluation:
         """The slow part. It leaves the span alone, because the queue may have stopped waiting."""
         reply, recorder = self._reply, self._call.recorder
+        reply.own_words()
         items = flatten(reply.past)
         earlier = [*(recorder.flagged_replies.get(self._call.conversation) or ()), *items]
         sources = [item.span for item in earlier if isinstance(item, Reply) and item.span and item.taints(reply.prompt)]
