@@ -3,12 +3,13 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 
 # Playwright's synchronous API holds an event loop, so it must be gone before tests that start their own.
 @pytest.fixture(scope="module")
 def browser():
+    from playwright.sync_api import sync_playwright
+
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if path is None:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("chromium is not on PATH")

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.func import entrypoint, task
 from langgraph.types import Command
 
 from groundlens_otel import AgentTrace, Finding, PolicySpanProcessor, load_traces
@@ -36,6 +37,16 @@ def test_the_path_has_the_edges_that_were_taken():
         ("left_say", "both"),
         ("right_say", "both"),
     }
+
+
+def test_tasks_follow_each_other_though_they_share_a_superstep():
+    first, second = task(name="first")(lambda: 1), task(name="second")(lambda: 2)
+
+    @entrypoint()
+    def flow(_):
+        return first().result() + second().result()
+
+    assert edges(runs.trace_of(lambda: flow.invoke({}))) == {("flow", "first"), ("first", "second")}
 
 
 def test_the_path_goes_through_a_subgraph():

@@ -73,7 +73,7 @@ def test_filter_search_and_links_by_keyboard(show):
     for key in ("Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     expect(titles).to_have_text(["draft"])
-    expect(page.get_by_role("status")).to_have_text("1 of 5 calls match.")
+    expect(page.get_by_role("status")).to_have_text("1 of 5 calls")
     page.locator(".box.trusted").press("Enter")  # a link to a hidden step lifts the filter
     expect(page.locator(".call.trusted")).to_be_focused()
     page.keyboard.type("/PROBABLY")
@@ -128,7 +128,7 @@ def test_the_index_filters_searches_and_sorts(show, many):
     expect(page.locator(".call:visible .title")).to_have_text(["refund"])
     page.get_by_role("button", name="All").click()
     page.get_by_role("searchbox").fill("r&d <dept>")
-    expect(page.get_by_role("status")).to_have_text("1 of 30 traces match.")
+    expect(page.get_by_role("status")).to_have_text("1 of 30 traces")
     expect(page.locator(".trace:visible .where")).to_contain_text(f"{99:032x}")
     page.get_by_role("searchbox").fill("")
     for row in (rows.first, rows.last):

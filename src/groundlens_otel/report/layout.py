@@ -11,7 +11,7 @@ from .wording import clipped
 LONGEST_LABEL = 26
 
 _WIDEST = 1180
-_GAP, _ROW_GAP, _BAND_GAP, _SIDE, _TOP, _ARC_ROOM = 38, 14, 36, 30, 12, 26
+_GAP, _ROW_GAP, _BAND_GAP, _SIDE, _TOP, _ARC_ROOM = 38, 14, 32, 30, 12, 26
 _HEAD, _LINE = 54, 20
 
 
@@ -32,6 +32,7 @@ class Box:
     exits: list["Box"] = field(default_factory=list)  # the last boxes inside a subgraph
     anchor: str = ""
     state: str = "plain"
+    icon: str = "node"
     caption: str = ""
     lines: list[Line] = field(default_factory=list)
     column: int = 0
@@ -70,7 +71,7 @@ class Layout:
             width = max(box.least_width for box in column)
             if x + width + _SIDE > _WIDEST:
                 self._lanes.append(bottom + _BAND_GAP / 2)
-                x, top = _SIDE, bottom + _BAND_GAP + room / 2
+                x, top = _SIDE, bottom + _BAND_GAP + room
             y = top
             for box in sorted(column, key=_level_of_causes):
                 box.x, box.y, box.width, box.band = x, max(y, _level_of_causes(box)), width, len(self._lanes)
@@ -90,11 +91,10 @@ class Layout:
 
     def arc(self, source: Box, target: Box) -> str:
         start, end = source.x + source.width * 0.6, target.x + target.width * 0.4
-        if source.band < target.band:
-            leaves, bend = source.y + source.height, self._lanes[target.band - 1] + 8
-            return (
-                f"M{start:.0f} {leaves:g}C{start:.0f} {bend + 24:g} {end:.0f} {bend - 24:g} {end:.0f} {target.y - 3:g}"
-            )
+        if source.band < target.band:  # along the lane, just under the edges that run there
+            lane, way = self._lanes[target.band - 1] + 8, 8 if end > start else -8
+            down = f"M{start:.0f} {source.y + source.height:g}V{lane - 8:g}q0 8 {way} 8"
+            return f"{down}H{end - way:.0f}q{way} 0 {way} 8V{target.y - 3:g}"
         peak = min(source.y, target.y) - min(_ARC_ROOM + 14, 22 + abs(end - start) / 24)
         return f"M{start:.0f} {source.y:g}C{start:.0f} {peak:.0f} {end:.0f} {peak:.0f} {end:.0f} {target.y - 3:g}"
 

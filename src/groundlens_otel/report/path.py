@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from .. import attributes
-from ..rebuild import dialects
+from ..rebuild import SpanRecord, dialects
 from ..rebuild.causality import Causality
 from ..rebuild.spans import SpanKey
 from .calls import Call
@@ -77,7 +77,7 @@ def _connect(view: TraceView, boxes: list[Box], box_of: dict[SpanKey, Box]) -> N
         node = view.tree.node_above(box.spans[0])
         outer = box_of[node.key] if node else None
         inside = waves[outer]
-        if not inside or not _alongside(box, inside[-1]):
+        if not inside or not _alongside(box, inside[-1], node):
             inside.append([])
         inside[-1].append(box)
         triggers = [box_of[other.key] for span in box.spans[:MOST_BOXES] for other in causality.triggers(span)]
@@ -99,9 +99,11 @@ def _note_exit(view: TraceView, box_of: dict[SpanKey, Box], box: Box) -> None:
             node = view.tree.node_above(node)
 
 
-def _alongside(box: Box, wave: list[Box]) -> bool:
+def _alongside(box: Box, wave: list[Box], outer: SpanRecord | None) -> bool:
     span, first = box.spans[0], wave[0].spans[0]
-    step = None if any(call.span is span for call in box.calls) else dialects.superstep(span)
+    # A @task or a bare call has the superstep of the node that made it, which says nothing of its order.
+    is_task = outer is not None and outer.span_id == span.parent_id
+    step = None if is_task or any(call.span is span for call in box.calls) else dialects.superstep(span)
     if step is not None and span.parent_id == first.parent_id and step == dialects.superstep(first):
         return True
     return any(span.start_ns < other.end_ns for earlier in wave for other in earlier.spans)
@@ -113,6 +115,7 @@ def _describe(view: TraceView, box: Box) -> None:
     if last.text(attributes.STOPPED) == "interrupt":
         states.add("paused")
     box.state = worst(states | ({"failed"} if last.status == "error" else set()))
+    box.icon = box.state if box.state != "plain" else view.tree.roles[last.key]
     ranked = sorted(box.calls, key=lambda call: (STATES.index(call.state), call.step.score.rank if call.step else ()))
     box.anchor = ranked[0].anchor if ranked else f"{view.anchor_of(last)}-span"
     if ranked and ranked[0].step and ranked[0].state == box.state:

@@ -76,7 +76,7 @@ function refresh() {
   const [count, total, noun] = rows.size
     ? [matches, traces.length, "traces"]
     : [calls.filter((call) => !call.hidden).length, calls.length, "calls"];
-  status.textContent = wanted || query ? `${count} of ${total} ${noun} match.` : "";
+  status.textContent = wanted || query ? `${count} of ${total} ${noun}` : "";
   highlight(query);
 }
 
