@@ -148,7 +148,7 @@ def compare(name, calls, scorer_name):
 
 
 def flood(scorer_name):
-    """Senders that ignore refusals, each request a megabyte of tool results in new traces, which a replica remembers."""
+    """More senders than a replica has room for, each sending a megabyte of new traces for it to remember."""
 
     def send(_):
         request = ExportTraceServiceRequest()

@@ -18,7 +18,6 @@ SOURCES = yaml.safe_load((ROOT / "dashboards/provisioning/datasources/groundlens
 NAMES = {value.replace(".", "_") for name, value in vars(attributes).items() if name.isupper() and type(value) is str}
 
 
-@pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")  # file provisioning takes this format in every Grafana
 def test_the_committed_json_is_what_the_generator_writes():
     committed = {name: (ROOT / "dashboards" / name).read_text() for name in BOARDS}
     assert committed == rendered(), "run `python -m dashboards.generate`"
