@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import attributes
 from ..content import WITHHELD, Content
-from ..grounding.selection import is_echo, select_answer, was_given
+from ..grounding.selection import own_words, select_answer, was_given
 from ..grounding.types import Answer, GroundlensScore, Passage, Scorer, UnscorableError
 from ..guard import warn_once
 from ..verdicts import rollup_attributes, score_attributes
@@ -64,6 +64,7 @@ class Recorded:
         self._tree = tree = SpanTree(spans)
         self._causality = Causality(tree)
         self._exchange = cache(lambda key: exchange(tree.by_key[key]))
+        self._own_words = cache(lambda key: own_words(self._exchange(key).messages, self._exchange(key).output_text))
         self._passage = cache(lambda key: passage(tree.by_key[key]))
         self._scores = {span.key: score_of(span) for span in tree.spans if is_step(span)}
         self._tried = self.unscored()
@@ -76,7 +77,7 @@ class Recorded:
 
     def answer(self, span: SpanRecord) -> Answer:
         """The reply with its evidence. Raises UnscorableError if the export lacks the reply, or has cut any of it."""
-        said: Exchange = self._exchange(span.key)
+        said = self._exchange(span.key)
         if said.cut:
             raise UnscorableError("too_large", "the content on the span was cut short")
         reply = said.reply
@@ -121,9 +122,7 @@ class Recorded:
         prompt = said.input_text
         for earlier in self._causality.past(span):
             if self._tree.roles[earlier.span.key] == "model":
-                before = self._exchange(earlier.span.key)
-                if not is_echo(before.messages, before.output_text):
-                    past.append(before.output_text)
+                past += self._own_words(earlier.span.key)
             elif (found := self._passage(earlier.span.key)) is None:
                 if self._is_gap(earlier, bool(shown)):
                     self._gaps.add(span.key)
