@@ -58,10 +58,12 @@ def test_a_bad_policy_is_one_line_and_status_2(arguments, command, policy_file):
     assert (status, lines) == (2, [f"groundlens-otel: {path}:2: unknown key 'rulez'; did you mean 'rules'?"])
 
 
-def test_a_missing_file_is_one_line_and_status_2(command, tmp_path):
-    for arguments in (["check", tmp_path / "gone"], ["replay", EXAMPLE_POLICY, tmp_path / "gone"]):
+def test_a_missing_or_empty_file_is_one_line_and_status_2(command, tmp_path):
+    gone, empty = tmp_path / "gone", tmp_path / "empty"
+    empty.touch()
+    for arguments in (["check", gone], ["replay", EXAMPLE_POLICY, gone], ["replay", EXAMPLE_POLICY, empty]):
         status, (line,) = command(*arguments)
-        assert status == 2 and "gone" in line
+        assert status == 2 and str(arguments[-1]) in line
 
 
 def test_schema(command):

@@ -45,6 +45,15 @@ def test_a_direct_call(call, guarded, tools):
     assert str(caught.value) == caught.value.reason == "Tool 'delete_files' is blocked by policy rule 'deny_list'."
 
 
+def test_a_method_bound_before_the_policy(when, tools, run):
+    wrapper = Tool("wrapper", tools.refund.run, "Call on.")
+    when('tool == "refund" && args.amount == 500')
+    run(wrapper, "5")
+    with pytest.raises(ToolExecutionBlockedError):
+        run(wrapper, "500")
+    assert tools.ran == [("refund", "5")]
+
+
 def test_a_tool_node_built_before_the_policy(guarded, tools, run):
     graph = tool_graph(tools)
     trace = guarded()

@@ -1,5 +1,6 @@
 """An approval by `Command(resume=...)` covers exactly the call that was shown, once."""
 
+import asyncio
 import threading
 import uuid
 from contextlib import suppress
@@ -7,7 +8,9 @@ from contextlib import suppress
 import pytest
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.func import entrypoint, task
+from langgraph.graph import START
 from langgraph.types import Command, RetryPolicy, interrupt
 from pydantic import BaseModel, Field, SecretStr
 
@@ -22,7 +25,7 @@ from tests.policy.kit import (
     then_later,
     tool_graph,
 )
-from tests.support import THREAD, model
+from tests.support import THREAD, agent, graph_of, model
 
 YES, NO = Command(resume=True), Command(resume=False)
 EMAIL = asks_for(("send_email", {"to": "bob"}))
@@ -320,3 +323,51 @@ def test_a_subgraph_after_a_call_that_is_not_run_again_keeps_its_place(guarded, 
     guarded(pending=["send_email", "refund"])
     assert approve_all(run, then_later(node, tools, InMemorySaver()), HELLO) == [{}, {"amount": 1}]
     assert [name for name in tools.names if name != "later"] == ["get_weather", "refund"]
+
+
+def test_an_async_sqlite_checkpointer_and_a_tool_in_a_thread(guarded, tools, tmp_path):
+    @tool
+    def send_email(to: str):
+        """Has no coroutine."""
+        return tools.note("send_email", to)
+
+    def node(state):
+        for to in "ab":
+            send_email.invoke({"to": to})
+
+    async def step(given):
+        async with AsyncSqliteSaver.from_conn_string(str(tmp_path / "checkpoints.db")) as saver:
+            graph = then_later(node, tools, saver)
+            await graph.ainvoke(given, THREAD)
+            assert len([state async for state in graph.aget_state_history(THREAD)]) > 1
+            return [each.value["arguments"] for each in (await graph.aget_state(THREAD)).interrupts]
+
+    guarded()
+    assert [asyncio.run(step(given)) for given in (HELLO, YES, YES)] == [[{"to": "a"}], [{"to": "b"}], []]
+    assert tools.ran == [("send_email", "a"), ("send_email", "b"), ("later",)]
+
+
+def test_an_approved_tool_whose_own_agent_needs_an_approval(guarded, tools, run):
+    helper = agent(model([("send_email", {"to": "bob"})], "sent"), tools.all)
+
+    @tool
+    def delegate():
+        """Ask another agent."""
+        return helper.invoke(HELLO)["messages"][-1].content
+
+    guarded(pending=["delegate", "send_email"])
+    graph = agent(model([("delegate", {})], "done"), [delegate], checkpointer=InMemorySaver())
+    assert approve_all(run, graph, HELLO) == [{}, {"to": "bob"}]
+    assert tools.ran == [("send_email", "bob")]
+
+
+def test_parallel_nodes_are_answered_one_at_a_time(guarded, tools, run):
+    guarded()
+    nodes = {to: lambda state, to=to: {"log": [tools.send_email.invoke({"to": to})]} for to in "ab"}
+    graph = graph_of(nodes, [(START, to) for to in nodes], checkpointer=InMemorySaver())
+    run(graph, {}, THREAD)
+    ids = {each.value["arguments"]["to"]: each.id for each in graph.get_state(THREAD).interrupts}
+    run(graph, Command(resume={ids["b"]: True}), THREAD)
+    assert tools.ran == [("send_email", "b")]
+    run(graph, YES, THREAD)
+    assert tools.ran == [("send_email", "b"), ("send_email", "a")]

@@ -10,9 +10,16 @@ from opentelemetry.sdk.metrics.export import InMemoryMetricReader
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 
-from groundlens_otel import AgentTrace, PolicySpanProcessor, ToolExecutionBlockedError, attributes
-from groundlens_otel.assembly import LangGraphAdapter
-from tests.policy.kit import EXAMPLE_POLICY, asks_for, events, tool_graph
+from groundlens_otel import (
+    AgentTrace,
+    GroundlensLangGraphCallback,
+    PolicySpanProcessor,
+    ToolExecutionBlockedError,
+    attributes,
+)
+from groundlens_otel.assembly import LangGraphAdapter, LocalPolicyEngine, init_assembly
+from tests.policy.kit import EXAMPLE_POLICY, HELLO, asks_for, events, tool_graph
+from tests.support import agent, model
 
 SECRET = "s3cr3t-value"
 
@@ -75,6 +82,16 @@ def test_the_span_its_event_and_the_trace(traced, tools, telemetry):
         ("delete_files", "deny"),
     ]
     assert "delete_files" in rebuilt.summary()
+
+
+@pytest.mark.parametrize("instrumented", [True, False])
+def test_the_callbacks_trace_has_the_decisions_too(instrumented, traced, tools, run):
+    callback = GroundlensLangGraphCallback(scorer="off")
+    with init_assembly(mode="sdk-only"), pytest.raises(ToolExecutionBlockedError):
+        traced(policy=EXAMPLE_POLICY) if instrumented else LangGraphAdapter().register_hooks(LocalPolicyEngine())
+        run(agent(model([("get_weather", {})], [("delete_files", {})]), tools.all), HELLO, {"callbacks": [callback]})
+    found = [(each.tool, each.outcome, each.node_name) for each in callback.get_trace().policy_decisions]
+    assert found == [("get_weather", "allow", "tools"), ("delete_files", "deny", "tools")]
 
 
 def test_sampling_loses_neither_the_logs_nor_the_metric(traced, tools, telemetry, caplog):

@@ -92,7 +92,7 @@ def mark_answered(task: PregelExecutableTask) -> None:
 
 
 def positions() -> list[int]:
-    """How many interrupts, `@task` calls and subgraphs the current node has made. LangGraph knows each by its number."""
+    """How many interrupts, `@task` calls and subgraphs this node has had. LangGraph knows each by its number."""
     started = [counter._counter for counter in _counters()]
     return [0 if each is None else int(repr(each.__self__).strip("count()")) for each in started]
 

@@ -35,16 +35,17 @@ class Call:
         self.event_loop: asyncio.AbstractEventLoop | None = None
         self.grounded: dict[str, Any] | None = None
         self._arguments = None if values is None else Arguments(values)
+        self._snapshot: dict[str, Any] | None = None
 
     @property
     def was_read(self) -> bool:
         return self._arguments is not None
 
     def arguments(self) -> Mapping[str, Any] | None:
-        read = self._read()
-        return as_json(read.values) if read.fit else None
+        return self._as_decided() if self._read().fit else None
 
     def shown(self) -> dict[str, Any]:
+        self._as_decided()
         shown: dict[str, Any] = as_json(self._read().values, mask_secrets=True)
         return shown
 
@@ -56,7 +57,7 @@ class Call:
             return None
 
     def fingerprint(self) -> str:
-        return _digest(self.tool, as_json(self._read().values))
+        return _digest(self.tool, self._as_decided())
 
     def generated(self) -> dict[str, Any]:
         """Input that would give the same values again for the defaults that a factory made."""
@@ -97,6 +98,12 @@ class Call:
                 values[attributes.POLICY_UNSUPPORTED_ARGS] = [*map(encodable, self.grounded["unsupported_args"])]
         return values
 
+    def _as_decided(self) -> dict[str, Any]:
+        """A copy, since the application may change the objects between a decision and the run."""
+        if self._snapshot is None:
+            self._snapshot = as_json(self._read().values)
+        return self._snapshot
+
     def _read(self) -> Arguments:
         if self._arguments is None:
             self._arguments = self._read_first()
@@ -129,6 +136,7 @@ class InputCall(Call):
         if pinned.fingerprint() != fingerprint or isinstance(pinned.parsed, Exception):
             return False
         self.parsed, self._arguments = pinned.parsed, self._read()._replace(values=pinned._read().values)
+        self._snapshot = pinned._snapshot
         return True
 
     def _read_first(self) -> Arguments:

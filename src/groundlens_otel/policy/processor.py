@@ -69,7 +69,6 @@ class PolicySpanProcessor(registry.JudgeHolder):
         rules = [Rule(f"{key}_list", tool_names(names), key) for key, names in lists.items() if names is not None]
         self._judge = _Policy(RuleSet(rules, default, mode, on_deny), approver, approval_timeout, agent_id)
         self._warned = False
-        registry.expect_policy()
 
     @classmethod
     def from_file(

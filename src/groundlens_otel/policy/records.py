@@ -38,8 +38,8 @@ class Records:
         about: Mapping[str, Any],
         arguments: Callable[[], object],
         span: Span | None,
-    ) -> None:
-        """`about` holds the call's attributes, and `span` is the tool's."""
+    ) -> Mapping[str, Any]:
+        """`about` holds the call's attributes, and `span` is the tool's. Returns the event, without content."""
         values = {
             **about,
             attributes.POLICY_OUTCOME: decision.outcome,
@@ -62,6 +62,7 @@ class Records:
             _annotate(span, full if content.on_spans else values, decision.outcome == "deny" and not observed)
         elif not self._has_tool_spans:
             trace.get_current_span().add_event(attributes.POLICY_EVENT, values)
+        return values
 
     def _emit(self, values: Mapping[str, Any]) -> None:
         denied = values[attributes.POLICY_OUTCOME] == "deny"

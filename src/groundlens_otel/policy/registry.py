@@ -4,7 +4,8 @@ import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
+from weakref import WeakSet
 
 from opentelemetry.sdk.trace import SpanProcessor
 
@@ -21,6 +22,12 @@ class JudgeHolder(SpanProcessor):
     """A span processor that the gate recognises among a provider's."""
 
     _judge: Judge
+
+    def __new__(cls, *args: Any, **options: Any) -> Self:
+        """Not `__init__`, which a copy skips."""
+        policy = super().__new__(cls)
+        _expect(policy)
+        return policy
 
 
 class _Lockdown(Judge):
@@ -51,7 +58,7 @@ class Attachment:
         return judges
 
     def needs_grounding(self) -> bool:
-        return _state.policy_exists and any(judge.needs_grounding for judge in in_force())
+        return _state.remove_gate is not None and any(judge.needs_grounding for judge in in_force())
 
     def detach(self) -> None:
         with _lock:
@@ -66,7 +73,7 @@ class _State:
     registrations: dict[object, Judge] = field(default_factory=dict)
     hooks: tuple[Judge, ...] = ()  # each registered judge, once
     lockdown: Judge | None = None
-    policy_exists: bool = False
+    policies: WeakSet[JudgeHolder] = field(default_factory=WeakSet)  # in force or not
     agent_id: str = ""
     remove_gate: Undo | None = None
     fault: MovedError | None = None  # why the installed gate is incomplete
@@ -109,15 +116,6 @@ def set_agent_id(name: str) -> None:
     _state.agent_id = name
 
 
-def expect_policy() -> None:
-    """A policy now exists, and may be added to the provider at any moment."""
-    with _lock:
-        _state.policy_exists = True
-        _fit_gate()
-        if _state.fault is not None:
-            logger.error("%s, so a policy denies every tool.", _state.fault)
-
-
 def attach(
     policy: JudgeHolder | str | os.PathLike[str] | None,
     *,
@@ -131,7 +129,7 @@ def attach(
     with _lock:
         try:
             attachment = Attachment(_loaded(policy), tracer_provider, Records(metrics, content, logger_provider))
-            judges = attachment.judges() if _state.policy_exists else ()
+            judges = attachment.judges() if _state.policies else ()
             if not can_score and any(judge.needs_grounding for judge in judges):
                 raise PolicyError('The policy has a rule on grounding, which needs scores, but scorer is "off"')
             _state.attachment = attachment
@@ -177,6 +175,15 @@ def lift_lockdown() -> None:
         _fit_gate()
 
 
+def _expect(policy: JudgeHolder) -> None:
+    """A policy now exists, and may be added to the provider at any moment."""
+    with _lock:
+        _state.policies.add(policy)
+        _fit_gate()
+        if _state.fault is not None:
+            logger.error("%s, so a policy denies every tool.", _state.fault)
+
+
 def _wanted() -> tuple[Judge, ...]:
     attachment = _state.attachment
     return _state.hooks if attachment is None else attachment.judges() + _state.hooks
@@ -194,7 +201,7 @@ def _loaded(policy: object) -> JudgeHolder | None:
 
 def _fit_gate() -> None:
     _state.hooks = tuple(dict.fromkeys(_state.registrations.values()))
-    needed = bool(_state.hooks or _state.lockdown or (_state.attachment and _state.policy_exists))
+    needed = bool(_state.hooks or _state.lockdown or (_state.attachment and _state.policies))
     if needed and _state.remove_gate is None:
         from .install import install
 

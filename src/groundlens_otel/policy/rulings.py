@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 
+from langchain_core.callbacks import BaseCallbackManager
+from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt
 from opentelemetry.trace import Span
 
+from .. import attributes
 from ..guard import Guard
 from ..tracing import live
+from ..tracing.handler import SpanHandler
 from . import registry
 from .approvals import Ledger, Ticket
 from .calls import Call
@@ -144,7 +148,18 @@ class Ruling:
             self._unrecorded.append((self.decision, False))
         for decision, observed in self._unrecorded:
             with _guard:
-                registry.records().write(decision, observed, self.call.attributes(), self.call.recorded, span)
+                event = registry.records().write(decision, observed, self.call.attributes(), self.call.recorded, span)
+                for other in _callback_spans():
+                    other.add_event(attributes.POLICY_EVENT, event)
+
+
+def _callback_spans() -> list[Span]:
+    """A GroundlensLangGraphCallback keeps spans of its own, and has none for the tool yet: these are the node's."""
+    manager = (var_child_runnable_config.get() or {}).get("callbacks")
+    if not isinstance(manager, BaseCallbackManager) or manager.parent_run_id is None:
+        return []
+    runs = [each._runs.get(manager.parent_run_id) for each in manager.handlers if isinstance(each, SpanHandler)]
+    return [run.operation.span for run in runs if run and run.operation and run.operation.span]
 
 
 def _rank(decision: Decision, replies: bool) -> tuple[int, bool]:
