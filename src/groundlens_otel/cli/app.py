@@ -2,38 +2,44 @@
 
 import logging
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
 from ..terminal import printable
+from .calibrate import calibrate
+from .check import check
+from .demo import demo
+from .download import download
+from .policy import policy
+from .report import report
+from .serve import serve
 
 app = typer.Typer(
     help="Trace, score and govern LangGraph agents with OpenTelemetry.",
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-
-@app.callback()
-def _root() -> None:
-    pass
-
-
-for _name in ("demo", "report", "check", "calibrate", "policy", "serve", "download"):
-    if find_spec(f"{__package__}.{_name}"):
-        _command = getattr(import_module(f"{__package__}.{_name}"), _name)
-        if isinstance(_command, typer.Typer):
-            app.add_typer(_command, name=_name)
-        else:
-            app.command(_name)(_command)
+for command in (demo, report, check, calibrate, serve, download):
+    app.command()(command)
+app.add_typer(policy, name="policy")
 
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     try:
-        app()
+        status = app(standalone_mode=False)
+    except typer.Abort:
+        status = 130
     except (ValueError, OSError, ImportError) as error:
-        print(f"groundlens-otel: {printable(str(error))}", file=sys.stderr)
-        sys.exit(2)
+        status = _refuse(str(error))
+    except Exception as error:
+        # A usage error. Its class comes from click or from typer's own copy of click, by version.
+        if not hasattr(error, "format_message"):
+            raise
+        status = _refuse(f"{error.format_message()} See --help.")
+    sys.exit(status)
+
+
+def _refuse(message: str) -> int:
+    print(f"groundlens-otel: {printable(message)}", file=sys.stderr)
+    return 2
