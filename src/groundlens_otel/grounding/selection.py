@@ -71,12 +71,6 @@ def own_words(prompt: Sequence[Message], output: str) -> list[str]:
     return [sentence for sentence in dict.fromkeys(sentences) if sentence and not _quoted_in(shown, sentence)]
 
 
-def is_echo(prompt: Sequence[Message], output: str) -> bool:
-    """Whether a model only repeated what it was shown, word for word. That does not stop it being evidence."""
-    quote = output.strip()
-    return any(quote in message.text for message in prompt if message.role != "assistant")
-
-
 def evidence_kind(answer: Answer, method: str) -> EvidenceKind:
     """What the verdict rests on: the newest evidence, else the prompt, else nothing."""
     for passage in reversed(answer.evidence):
