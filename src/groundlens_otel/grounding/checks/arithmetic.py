@@ -15,7 +15,7 @@ from .formulas import DAY, Operands, cues_of, results_of, running_sums, signs_fo
 from .identity import Identities, Terms, codes_in, key_terms
 from .matching import Hit, Reach, clash, reach_of
 from .measures import is_money
-from .mentions import Mention, terms
+from .mentions import Mention
 from .values import Date, Number, Time, Value
 from .words import stem_set
 

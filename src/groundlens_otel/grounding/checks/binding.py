@@ -76,7 +76,7 @@ class Binder:
 
     def _is_free_standing(self, hit: Hit) -> bool:
         """The user's own values, and a calculator's bare result, may be put to any use."""
-        return self._evidence.source_of(hit.document) == "user" or len(hit.document.units) == 1 and not hit.unit.key
+        return self._evidence.source_of(hit.document) == "user" or (len(hit.document.units) == 1 and not hit.unit.key)
 
     def _beats(self, mention: Mention[Value], rival: Hit, hit: Hit) -> bool:
         scopes = mention.scopes

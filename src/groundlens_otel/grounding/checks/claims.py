@@ -17,19 +17,20 @@ _COURTESY = re.compile(
     r"""(?:(?:hi|hello|hey|dear|greetings|good\ (?:morning|afternoon|evening|day|luck)|goodbye|bye|welcome|thanks
     |thank\ you|many\ thanks|sure(?:\ thing)?|certainly|of\ course|absolutely|ok(?:ay)?|alright|all\ right|great
     |perfect|understood|got\ it|no\ problem|no\ worries|my\ pleasure|you're\ (?:very\ )?welcome|you\ are\ welcome|sorry
-    |(?:best|kind|warm)\ (?:regards|wishes)|cheers|take\ care|safe\ travels|(?:good|great)\ (?:question|news)|hallo|danke
-    |guten\ tag|gerne|bonjour|merci|hola|gracias|ciao|grazie|olá|obrigad[oa]|你好|您好|谢谢|こんにちは)
+    |(?:best|kind|warm)\ (?:regards|wishes)|cheers|take\ care|safe\ travels|(?:good|great)\ (?:question|news)
+    |hallo|danke|guten\ tag|gerne|bonjour|merci|hola|gracias|ciao|grazie|olá|obrigad[oa]|你好|您好|谢谢|こんにちは)
     (?:\ (?:there|again|so\ much|very\ much))?(?:,?\ (?-i:[A-Z])[\w.]*+){0,2}[\s,.!:;，。—-]*+)++$""",
     re.I | re.X,
 )
 _CONVERSATION = re.compile(
     r"""(?:(?:sure|ok|okay|and|but|so|also|otherwise|alternatively|meanwhile|now|first|next|just|hi|hello)[,!]?\ )?
     (?:(?:please|kindly)\ (?!note|be\ (?:aware|advised))|thanks?\ (?:you|for)|let(?:\ me|\ us|'s)\ |feel\ free
-    |(?:do\ not|don't)\ hesitate|(?:i\ |we\ )?hope\ |have\ an?\ (?:\w+\ ){1,3}(?:day|trip|time|one|evening|weekend|journey)
+    |(?:do\ not|don't)\ hesitate|(?:i\ |we\ )?hope\ |have\ an?\ (?:\w+\ ){1,3}
+        (?:day|trip|time|one|evening|weekend|journey)
     |enjoy\ |(?:i'm\ |i\ am\ |i'd\ be\ |always\ )?(?:happy|glad|here)\ (?:to|i)\ |is\ there\ anything|anything\ else
     |(?:i|we)(?:\ can|\ could|\ will|'ll|\ would|'d|\ need|\ recommend|\ suggest|\ appreciate)\ (?!confirm|see|tell|not)
     |i\ (?:apologi[sz]e\ for|understand\ (?:your|how|that\ this))|(?:(?:i'm|i\ am)\ (?:\w+\ )?)?sorry\ (?:for|to|about)
-    |you\ (?:could|might|may\ (?:want|wish)\ to)\ (?:also\ |want\ to\ )?(?:try|ask|check|contact)\ 
+    |you\ (?:could|might|may\ (?:want|wish)\ to)\ (?:also\ |want\ to\ )?(?:try|ask|check|contact)\b
     |(?:one|just\ a)\ moment|(?:would|could|can|shall|should|do)\ (?:you|i)\ )
     |.{0,200}?\b(?:let\ (?:me|us)\ know|feel\ free\ to|(?:do\ not|don't)\ hesitate|just\ (?:ask|say)
     |if\ you(?:'d|\ would)?\ (?:like|want|wish|prefer),\ (?:i|we)\b|,\ please\ (?!note))""",
@@ -37,7 +38,8 @@ _CONVERSATION = re.compile(
 )
 _REFUSAL = re.compile(
     r"""\b(?:(?:i|we)(?:'m|'re|'ve|\ am|\ are|\ was|\ were|\ have)?\ (?:\w+ly\ |still\ )?
-    (?:unable|not\ (?:able|sure|certain)|can(?:no|')t|(?:could|do|did|was|were|have|wo)(?:\ not|n't)|(?:have|found|see)\ no)\b
+    (?:unable|not\ (?:able|sure|certain)|can(?:no|')t|(?:could|do|did|was|were|have|wo)(?:\ not|n't)
+        |(?:have|found|see)\ no)\b
     |unable\ to\ (?:answer|determine|find|provide|say)|no\ idea
     |(?:document|passage|context|source|text|article|result|record|note|data|information|material|report|file|page)s?
     \ (?:\w+\ ){0,3}(?:do|does|did)(?:\ not|n't)\ (?:\w+ly\ )?
@@ -45,8 +47,10 @@ _REFUSAL = re.compile(
     |(?:no|not\ enough|insufficient)\ (?:\w+\ )?(?:information|mention|details?|data)\b
     |(?:not|n't)\ (?:\w+ly\ )?(?:mentioned|specified|stated|something\ i)
     |(?:not|n't)\ (?:provided|given|listed|covered|included|available)\ in\ the
-    |nothing\ in\ the|can(?:no|')t\ be\ (?:determined|answered)|(?:not\ possible|impossible)\ to\ (?:say|tell|determine|answer)
-    |weiß\ (?:ich\ |es\ )?(?:leider\ )?nicht|ne\ sais\ pas|no\ (?:lo\ )?sé|non\ (?:lo\ )?so|não\ sei)|不知道|わかりません""",
+    |nothing\ in\ the|can(?:no|')t\ be\ (?:determined|answered)
+    |(?:not\ possible|impossible)\ to\ (?:say|tell|determine|answer)
+    |weiß\ (?:ich\ |es\ )?(?:leider\ )?nicht|ne\ sais\ pas|no\ (?:lo\ )?sé|non\ (?:lo\ )?so|não\ sei)
+    |不知道|わかりません""",
     re.I | re.X,
 )
 _TURN = re.compile(r"(?:\b(?:but|however|although|though)\b,?|;) ", re.I)
@@ -86,7 +90,7 @@ def split_claims(response: str) -> list[Claim]:
         if "|" not in text:
             columns = ()
         elif not columns and at + 1 < len(lines) and TABLE_RULE.match(lines[at + 1][0]):
-            columns = tuple(cells(text))
+            columns = tuple(cells(text[:_LONGEST_ROW]))
             continue
         depth, titled = _depth(marker, text)
         while above and above[-1][0] >= depth:

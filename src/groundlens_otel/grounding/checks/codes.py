@@ -65,7 +65,7 @@ def _shape(code: str) -> str:
 
 
 def is_tail_of_code(mention: Mention[Number], evidence: Evidence) -> bool:
-    """ "The card ending in 4242", where the evidence has the whole number."""
+    """Whether this is the 4242 of "the card ending in 4242", where the evidence has the whole number."""
     if not (_TAIL.search(mention.before) and mention.text.isdigit()):
         return False
     return any(re.search(rf"{mention.text}(?!\d)", document.text) for document in evidence.documents)

@@ -1,5 +1,6 @@
 """Sums, means and counts over the lists and records of the evidence."""
 
+import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from .values import Number
 from .words import stems
 
 _MOST_TABLES = 300  # the largest are kept
+_LONGEST_TABLE = 20_000  # cells; of a longer one, only the length is known
 _MOST_COLUMNS = 50
 _MOST_NAMED_ROWS = 500
 
@@ -31,7 +33,8 @@ class _Table:
     @cached_property
     def columns(self) -> dict[str, list[Unit]]:
         columns = defaultdict(list)
-        for unit in self.document.units[self.group.first : self.group.last]:
+        is_small = self.group.last - self.group.first <= _LONGEST_TABLE
+        for unit in self.document.units[self.group.first : self.group.last] if is_small else ():
             columns[unit.key if self.group.is_list else unit.name].append(unit)
         return columns
 
@@ -71,11 +74,12 @@ class Tables:
 
     @cached_property
     def _tables(self) -> list[_Table]:
-        tables = [_Table(d, group) for d in self._documents for group in d.groups if len(group.lineage()) <= 5]
-        return sorted(tables, key=lambda table: table.group.first - table.group.last)[:_MOST_TABLES]
+        tables = (_Table(d, group) for d in self._documents for group in d.groups[-_LONGEST_TABLE:])
+        largest = heapq.nlargest(_MOST_TABLES, tables, key=lambda table: table.group.last - table.group.first)
+        return [table for table in largest if len(table.group.lineage()) <= 5]
 
     def totals(self, mention: Mention[Number], cues: frozenset[str], *, shown_only: bool) -> Iterator[list[float]]:
-        """For each table: the sums or means of its columns and of the rows that a claim names, and price times quantity."""
+        """For each table: the sums or means of its columns and of the rows a claim names, and price times quantity."""
         stated, around = mention.value, frozenset().union(*mention.scopes)
         for table in self._tables:
             usable = [column for column in table.numbers if not clash(stated, column[0][1])]

@@ -50,7 +50,10 @@ _WEEKDAY_SETS = {"weekday": (0, 1, 2, 3, 4), "weekend": (5, 6), "daily": tuple(r
 _WEEKDAY_WORDS = {name.lower() + s for name in (*_WEEKDAY_NUMBER, *_SHORT_WEEKDAYS, *_WEEKDAY_SETS) for s in ("", "s")}
 
 _MONTH = rf"(?<![{LETTER}])(?P<month>{'|'.join(sorted(_MONTH_NUMBER, key=len, reverse=True))})(?![{LETTER}])"
-_ORDINAL = r"(?:(?:twenty|thirty)[ -])?(?:first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|\w{3,5}teen|twentie|thirtie)th)"
+_ORDINAL = (
+    r"(?:(?:twenty|thirty)[ -])?"
+    r"(?:first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|\w{3,5}teen|twentie|thirtie)th)"
+)
 _DAY = rf"(?P<day>3[01]|[12]\d|0?[1-9]|{_ORDINAL})(?:st|nd|rd|th|er|º)?(?![\w%]|[:.,]\d\d?\b)"
 _YEAR = r"(?P<year>[12]\d{3})(?![\d%]|:\d)"
 _MERIDIEM = r"\s{0,2}(?:[ap]\.m\b\.?|[ap]m\b|(?:in\sthe|this)\s(?:morning|afternoon|evening)|at\snight|tonight)"
@@ -64,19 +67,27 @@ _ISO_T = re.compile(r"T(?<=\dT)(?=\d\d:)")
 _THROUGH = re.compile(r" ?(?:-|–|to|through|thru|until|bis|à|au|a) ?")
 
 _NUMERIC_DATES = [
-    re.compile(r"(?<![\w-])(?P<year>[12]\d{3})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)(?:T(?=\d)|(?![\dA-Za-z]|-\d\d?\b))", re.A),
-    re.compile(r"(?<![\w./-])(?P<either>\d\d?)([-/.])(?P<other>\d\d?)\2(?P<year>[12]\d{3}|(?<=/)\d\d)(?!\w|[./-]\d)", re.A),
-    re.compile(r"(?<![\w-])(?P<year>(?:19|20)\d\d)-(?P<month>0[1-9]|1[0-2])(?![\w-])", re.A),
-    re.compile(r"(?:(?P<year>\d{4}) ?[年년] ?)?(?<!\d)(?P<month>\d\d?) ?[月월](?: ?(?P<day>\d\d?) ?[日号일])?"),
-]  # fmt: skip
+    re.compile(pattern, re.A | re.X)
+    for pattern in (
+        r"(?<![\w-])(?P<year>[12]\d{3})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)(?:T(?=\d)|(?![\dA-Za-z]|-\d\d?\b))",
+        r"(?<![\w./-])(?P<either>\d\d?)([-/.])(?P<other>\d\d?)\2(?P<year>[12]\d{3}|(?<=/)\d\d)(?!\w|[./-]\d)",
+        r"(?<![\w-])(?P<year>(?:19|20)\d\d)-(?P<month>0[1-9]|1[0-2])(?![\w-])",
+        r"(?:(?P<year>\d{4})\ ?[年년]\ ?)?(?<!\d)(?P<month>\d\d?)\ ?[月월](?:\ ?(?P<day>\d\d?)\ ?[日号일])?",
+    )
+]
 _NAMED_DATES = [
-    re.compile(rf"(?<![\w:.,$€£]){_DAY}(?:\.? (?:of |de )?|-){_MONTH}(?! \d\d?\b(?![:.]\d| ?[ap]m))(?:(?:\.?,? (?:de )?|-){_YEAR})?", re.I),
-    re.compile(rf"{_MONTH}\.? {{1,2}}(?:the )?{_DAY}(?: ?,? {{1,2}}{_YEAR})?", re.I),
-    re.compile(rf"{_MONTH}(?:\.?,? (?:of |de )?{_YEAR})?", re.I),
-]  # fmt: skip
+    re.compile(pattern, re.I)
+    for pattern in (
+        rf"(?<![\w:.,$€£]){_DAY}(?:\.? (?:of |de )?|-){_MONTH}(?! \d\d?\b(?![:.]\d| ?[ap]m))"
+        rf"(?:(?:\.?,? (?:de )?|-){_YEAR})?",
+        rf"{_MONTH}\.? {{1,2}}(?:the )?{_DAY}(?: ?,? {{1,2}}{_YEAR})?",
+        rf"{_MONTH}(?:\.?,? (?:of |de )?{_YEAR})?",
+    )
+]
 _TIME = re.compile(
     rf"""(?<![\dA-Za-z:$€£])(?<!\d[.,])(?P<hour>2[0-4]|[01]?\d)(?:
-    (?::|\ :\ (?=\d\d))(?P<minute>[0-5]\d|0)(?::[0-5]\d(?:\.\d{{1,9}})?(?:[-+]\d\d:?\d\d(?!:))?)?(?!\d)(?:Z\b|\+\d\d:\d\d|\+\d\b)?
+    (?::|\ :\ (?=\d\d))(?P<minute>[0-5]\d|0)
+        (?::[0-5]\d(?:\.\d{{1,9}})?(?:[-+]\d\d:?\d\d(?!:))?)?(?!\d)(?:Z\b|\+\d\d:\d\d|\+\d\b)?
     |\.(?P<dotted>[0-5]\d)(?={_MERIDIEM}|\ Uhr)
     |h(?P<french>[0-5]\d)(?!\w)
     |[時点시](?!間|간)(?:\ ?(?P<han>\d\d?)[分분]|(?P<half>半))?
@@ -86,7 +97,8 @@ _TIME = re.compile(
 )
 _AFTER_TIME = re.compile(rf"(?: o'clock| Uhr)?({_MERIDIEM})?", re.I)
 _SPELLED_TIME = re.compile(
-    rf"""\b(?:(?P<part>half|quarter)\ (?P<way>past|to)\ )?(?P<hour>one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)
+    rf"""\b(?:(?P<part>half|quarter)\ (?P<way>past|to)\ )?
+    (?P<hour>one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)
     (?:[ -](?P<minute>fifteen|thirty|forty[ -]five))?\b(?(part)|(?=\ o'clock|{_MERIDIEM}))""",
     re.I | re.X,
 )

@@ -22,6 +22,7 @@ from .values import Code, Date, Measure, Number, Time, Value, Weekday
 from .words import fold, key_words, language_of, stems, vocabulary
 
 _CACHED_CHARACTERS = 3_000_000
+_MOST_WORDS = 200_000  # in one index; any more are looked for in the text
 _FEW_UNITS = 20
 _COMMONEST = 2000  # a word that is in more units than this says nothing about which is nearest
 _UNIT_KEYS = vocabulary("unit units uom currency currency_code currencycode ccy")
@@ -56,7 +57,7 @@ class Document:
     def __init__(self, text: str) -> None:
         builder = Builder()
         read(text, builder)
-        builder.record.last = len(builder.units)
+        builder.finish()
         self.units = builder.units
         self.groups = builder.groups
         self.language = language_of(" ".join(unit.value for unit in self.units[:200] if not unit.is_field))
@@ -72,7 +73,8 @@ class Document:
         for unit in self.units:
             is_amount = not unit.value.strip("0123456789.-") and not is_label(unit)
             for word in {*key_stems[unit.key], *(() if is_amount else stems(unit.value))}:
-                self.index.setdefault(word, []).append(unit.position)
+                if word in self.index or len(self.index) < _MOST_WORDS:
+                    self.index.setdefault(word, []).append(unit.position)
             if unit.state:
                 self.flags.setdefault(unit.name, []).append(unit)
             elif unit.key and 1 < len(unit.value) < 5 and unit.value.isalpha() and unit.value.isupper():
@@ -200,7 +202,8 @@ class _Cache:
 
     def __init__(self) -> None:
         self.clear()
-        os.register_at_fork(after_in_child=self.clear) if hasattr(os, "register_at_fork") else None
+        if hasattr(os, "register_at_fork"):  # the lock may be held by a thread that the child lacks
+            os.register_at_fork(after_in_child=self.clear)
 
     def clear(self) -> None:
         self._lock = threading.Lock()
@@ -260,7 +263,7 @@ class Evidence:
 
     def has(self, word: str) -> bool:
         """Whether any unit has this stem."""
-        return any(word in document.index for document in self.documents)
+        return any(word in d.index or (len(d.index) == _MOST_WORDS and word in d.text) for d in self.documents)
 
     def nearest(self, text: str, limit: int) -> list[Unit]:
         """The units that share the most words with a text, rare words counting for more."""

@@ -17,7 +17,8 @@ _CUES = {
         |includ|across|bring|\bbill|between\ them|gesamt|zusammen|totaal|合計|总|共""",
     "difference": r"""differ|remain|left|leav|more|less|fewer|extra|addition|sav[ei]|refund|change|balance|rest\b|after
         |short|gap|\bby\ |\bup\b|down\b|[a-z]er\ than|cheaper|net\b|profit|margin|ahead|behind|away|still|another|upgrad
-        |increas|decreas|outstanding|free\b|availab|apart|\ -\ |minus|discount|\bback\b|exceed|need|spare|(?:over|under)\ budget""",
+        |increas|decreas|outstanding|free\b|availab|apart|\ -\ |minus
+        |discount|\bback\b|exceed|need|spare|(?:over|under)\ budget""",
     "share": r"""averag|mean\b|each|per\b|apiece|split|share|times|ratio|half|twice|a\ (?:day|week|month|year)|monthly
         |daily|weekly|annual|yearly""",
 }

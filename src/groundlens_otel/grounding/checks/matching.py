@@ -4,7 +4,7 @@ import datetime
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import NamedTuple, cast
 
 from .dates import agree, as_date
@@ -18,16 +18,18 @@ from .words import clauses, fold, key_words, stem
 MOST_HITS = 100  # in one document; a value that common cannot be told from its other uses
 
 _ABOUT = re.compile(
-    r"(?:\b(?:about|around|approx\w*\.?|roughly|nearly|almost|some|circa|ca\.|close to|near|an estimated|just (?:over|under)"
-    r"|etwa|rund|ungefähr|knapp|environ|près de|aproximadamente|unos|unas|cerca de|alrededor de|ongeveer|около)|[~≈约約]) *$"
+    r"(?:\b(?:about|around|approx\w*\.?|roughly|nearly|almost|some|circa|ca\.|close to|near|an estimated"
+    r"|just (?:over|under)|etwa|rund|ungefähr|knapp|environ|près de|aproximadamente|unos|unas|cerca de|alrededor de"
+    r"|ongeveer|около)|[~≈约約]) *$"
 )
 _AT_LEAST = re.compile(
-    r"(?:\b(?:over|above|more than|greater than|at least|exceed\w*|upwards of|über|mehr als|plus de|más de)|>) *$"
+    r"(?:\b(?:over|above|(?:more|greater) than|at least|exceed\w*|upwards of|über|mehr als|plus de|más de)|>) *$"
 )
-_AT_MOST = re.compile(r"(?:\b(?:under|below|less than|fewer than|unter|weniger als|moins de|menos de)|<) *$")
+_AT_MOST = re.compile(r"(?:\b(?:under|below|(?:less|fewer) than|unter|weniger als|moins de|menos de)|<) *$")
 _PERIODS = (
     r"(?:(?:\bper |\ban? |\beach |\bevery |/ ?)(?=\w)|\b(?=\w+ly\b|annual))"
-    r"(?:(?P<hour>h(?:ou)?r)|(?P<day>da[yi]|night)|(?P<week>w(?:ee)?k)|(?P<month>mo(?:nth)?)|(?P<year>y(?:ea)?r|annu(?:al|m)))(?:ly)?\b"
+    r"(?:(?P<hour>h(?:ou)?r)|(?P<day>da[yi]|night)|(?P<week>w(?:ee)?k)|(?P<month>mo(?:nth)?)"
+    r"|(?P<year>y(?:ea)?r|annu(?:al|m)))(?:ly)?\b"
 )
 _PERIOD = re.compile(_PERIODS)
 _PERIOD_AFTER = re.compile(rf" ?(?:[a-z]+ )??{_PERIODS}")
@@ -109,7 +111,7 @@ def _hits_in(mention: Mention[Value], document: Document) -> Iterable[Hit]:
         case Time() | Weekday():
             shelf, readings = ("time", value.readings) if isinstance(value, Time) else ("weekday", value.readings[:1])
             found = _candidates(document, (document.between(shelf, reading, reading) for reading in readings))
-            return (hit for hit in found if isinstance(hit.value, type(value)) and {*readings} & {*hit.value.readings})  # type: ignore[union-attr]
+            return (hit for hit in found if isinstance(hit.value, type(value)) and {*readings} & {*hit.value.readings})
     return ()
 
 
@@ -145,9 +147,9 @@ def _equals(mention: Mention[Number], amount: float, reach: Reach, known: Number
     stated = mention.value
     if known.part and not stated.part:
         return amount in known.readings and (_may_be_part(mention) or bool(known.measures))
-    if stated.dimension == known.dimension == "percent" and known.amount < 1 and "%" not in unit.value + unit.name:
-        if unit.is_field and reach.holds(amount, known.amount * 100):  # `pct_change` is as often a fraction
-            return True
+    may_be_fraction = unit.is_field and known.amount < 1 and "%" not in unit.value + unit.name  # `pct_change: 0.01`
+    if stated.dimension == known.dimension == "percent" and may_be_fraction and reach.holds(amount, known.amount * 100):
+        return True
     if stated.measures and known.measures:
         return any(_converts(stated, amount, reach, known, reading) for reading in known.readings) or (
             _in_minor_units(stated, amount, known, unit) and not clash(stated, known)
@@ -169,18 +171,17 @@ def _in_minor_units(stated: Number, amount: float, known: Number, unit: Unit) ->
 
 
 def _converts(stated: Number, amount: float, reach: Reach, known: Number, reading: float) -> bool:
-    for ours in stated.measures:
-        for theirs in known.measures:
-            if ours.dimension != theirs.dimension:
-                continue
-            converted = abs((in_base(reading, known.sign, theirs) - ours.offset) / ours.factor)
-            if ours.dimension == "temperature" and ours != theirs:
-                if abs(converted - amount) <= max(reach.above, 0.5):
-                    return True
-            elif reach.holds(amount, converted):
-                # "2 years" is not 26 months, though it is what they round to.
-                if ours == theirs or reach.above > stated.step * 0.51 or abs(converted - amount) <= amount * 0.04:
-                    return True
+    for ours, theirs in product(stated.measures, known.measures):
+        if ours.dimension != theirs.dimension:
+            continue
+        converted = abs((in_base(reading, known.sign, theirs) - ours.offset) / ours.factor)
+        if ours.dimension == "temperature" and ours != theirs:
+            is_equal = abs(converted - amount) <= max(reach.above, 0.5)
+        else:  # "2 years" is not 26 months, though it is what they round to
+            is_close = ours == theirs or reach.above > stated.step * 0.51 or abs(converted - amount) <= amount * 0.04
+            is_equal = is_close and reach.holds(amount, converted)
+        if is_equal:
+            return True
     return False
 
 

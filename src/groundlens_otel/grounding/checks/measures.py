@@ -5,8 +5,11 @@ import re
 from .values import Measure
 from .words import LETTER, key_words, vocabulary
 
-_UNITS = {
-    "percent": {1: "% pct percent per_cent percentage prozent pour_cent por_ciento per_cento procent", 0.01: "bps basis_points"},
+_UNITS: dict[str, dict[float, str]] = {
+    "percent": {
+        1: "% pct percent per_cent percentage prozent pour_cent por_ciento per_cento procent",
+        0.01: "bps basis_points",
+    },
     "mass": {
         1e-6: "mcg µg μg ug microgram+",
         1e-3: "mg milligram+ milligramm 毫克 мг",
@@ -27,20 +30,51 @@ _UNITS = {
         0.9144: "yd yard+",
         1609.344: "mi mile+",
     },
-    "area": {1: "m² m2 sqm square_meter+ square_metre+", 0.092903: "sqft sq_ft square_feet square_foot", 4046.86: "acre+", 1e4: "hectare+", 1e6: "km² km2 square_kilometer+ square_kilometre+", 2589988: "square_mile+"},
-    "volume": {1e-3: "ml milliliter+ millilitre+", 1e-2: "cl", 1: "l liter+ litre+", 3.78541: "gal gallon+", 0.2366: "cup+", 0.0148: "tbsp tablespoon+", 0.00493: "tsp teaspoon+"},
+    "area": {
+        1: "m² m2 sqm square_meter+ square_metre+",
+        0.092903: "sqft sq_ft square_feet square_foot",
+        4046.86: "acre+",
+        1e4: "hectare+",
+        1e6: "km² km2 square_kilometer+ square_kilometre+",
+        2589988: "square_mile+",
+    },
+    "volume": {
+        1e-3: "ml milliliter+ millilitre+",
+        1e-2: "cl",
+        1: "l liter+ litre+",
+        3.78541: "gal gallon+",
+        0.2366: "cup+",
+        0.0148: "tbsp tablespoon+",
+        0.00493: "tsp teaspoon+",
+    },
     "duration": {
         1e-3: "ms millisecond+",
         1: "s sec+ second+ sekunden secondes segundos 秒",
         60: "m min+ minute+ minuten minutos minuti 分钟 分間 минут",
         3600: "h hr+ hour+ stunde stunden heure+ hora+ 小时 時間",
-        86400: "day+ business_day+ working_day+ calendar_day+ night+ tag tage tagen werktage werktagen jour+ día+ dias giorni dagen 天 日間 дней дня",
+        86400: "day+ business_day+ working_day+ calendar_day+ night+ "
+        "tag tage tagen werktage werktagen jour+ día+ dias giorni dagen 天 日間 дней дня",
         604800: "wk+ week+ woche wochen semaine+ semana+ settimane 週間",
         2629800: "mo month+ monat monate monaten mois meses mesi 个月 ヶ月 か月",
         31557600: "yr+ year+ jahr jahre jahren ans año+ anni",
     },
-    "speed": {1: "m/s meters_per_second metres_per_second", 1 / 3.6: "km/h kmh kph kilometers_per_hour kilometres_per_hour", 0.44704: "mph miles_per_hour", 0.51444: "knots"},
-    "data": {1: "byte+", 1e3: "kb kilobyte+", 1e6: "mb megabyte+", 1e9: "gb gigabyte+", 1e12: "tb terabyte+", 2**10: "kib kb", 2**20: "mib mb", 2**30: "gib gb", 2**40: "tib tb"},
+    "speed": {
+        1: "m/s meters_per_second metres_per_second",
+        1 / 3.6: "km/h kmh kph kilometers_per_hour kilometres_per_hour",
+        0.44704: "mph miles_per_hour",
+        0.51444: "knots",
+    },
+    "data": {
+        1: "byte+",
+        1e3: "kb kilobyte+",
+        1e6: "mb megabyte+",
+        1e9: "gb gigabyte+",
+        1e12: "tb terabyte+",
+        2**10: "kib kb",
+        2**20: "mib mb",
+        2**30: "gib gb",
+        2**40: "tib tb",
+    },
     "bandwidth": {1e3: "kbps kbit/s", 1e6: "mbps mbit/s", 1e9: "gbps gbit/s"},
     "frequency": {1: "hz", 1e3: "khz", 1e6: "mhz", 1e9: "ghz"},
     "power": {1: "w watt+", 1e3: "kw kilowatt+", 1e6: "mw megawatt+", 1e9: "gw gigawatt+", 745.7: "hp horsepower"},
@@ -64,7 +98,7 @@ _UNITS = {
     **{code: {1: f"{code.lower()} $ dollar+"} for code in ("NZD", "SGD", "HKD")},
     "MXN": {1: "mxn $ peso+"},
     **{code: {1: f"{code.lower()} kr kronor kroner"} for code in ("SEK", "NOK", "DKK")},
-}  # fmt: skip
+}
 _TEMPERATURES = {
     Measure("temperature"): "°c ºc ℃ c celsius degrees_celsius degrees_c deg_c grad_celsius",
     Measure("temperature", 5 / 9, -160 / 9): "°f ºf ℉ f fahrenheit degrees_fahrenheit degrees_f deg_f",
@@ -111,11 +145,12 @@ SCALES = {spelling: scale for scale, words in _SCALES.items() for spelling in _s
 _WORD_END = rf"(?:(?<![{LETTER}])|(?![{LETTER}']))"
 UNIT_AFTER = re.compile(rf"(?:[ \xa0]{{1,3}}|-)?({_any_of(list(MEASURES))}){_WORD_END}", re.I)
 SCALE_AFTER = re.compile(rf"[ \xa0-]?({_any_of(list(SCALES))}){_WORD_END}(?:\.(?= [€A-Z]UR| €| Euro))?", re.I)
-_PREFIXES = [spelling for spelling, (first, *_) in MEASURES.items() if first.dimension.isupper()]
-CURRENCY_BEFORE = re.compile(
-    rf"(?<![A-Za-z])({_any_of([s for s in _PREFIXES if len(s) <= 3 and s not in ('yen', 'rub', '円', '元', '원', '¢')])})\.?[ \xa0]?-?$",
-    re.I,
-)
+_CURRENCY_SIGNS = [
+    spelling
+    for spelling, (first, *_) in MEASURES.items()
+    if first.dimension.isupper() and len(spelling) <= 3 and spelling not in ("yen", "rub", "円", "元", "원", "¢")
+]
+CURRENCY_BEFORE = re.compile(rf"(?<![A-Za-z])({_any_of(_CURRENCY_SIGNS)})\.?[ \xa0]?-?$", re.I)
 
 MONEY_WORDS = vocabulary(
     """price prices cost costs amount total subtotal fee fees balance fare charge tax refund payment salary revenue due

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Generic, TypeVar
 
 from .claims import Claim
-from .dates import days_in, as_date
+from .dates import as_date, days_in
 from .scanning import scan
 from .values import Code, Date, Number, Value
 from .words import Span, clauses, fold, stems
@@ -81,7 +81,7 @@ class Statement:
     @cached_property
     def setting(self) -> list[frozenset[str]]:
         """The terms that this claim inherits, nearest first: from the lines of its list item, then its headings."""
-        texts = []
+        texts: list[str] = []
         labels = {label[1] if (label := _LABEL.match(self.text)) else ""}
         for earlier in reversed(self._claims[max(self.index - _NEIGHBOURS, 0) : self.index]):
             if earlier.headings != self.claim.headings or earlier.columns:
@@ -99,7 +99,7 @@ class Statement:
         return [*headings[:1], *(terms(text) for text in texts), *headings[1:]]
 
     def _is_about_same_thing(self, earlier: Claim) -> bool:
-        """ "Flight: X" and "Price: 9" describe one thing; "Basic: 9" and "Team: 29" describe two."""
+        """The lines "Flight: X" and "Price: 9" describe one thing; "Basic: 9" and "Team: 29" describe two."""
         kinds = [type(value) for value in scan(earlier.text, self.language)]
         return kinds != [type(value) for value in self.values]
 

@@ -14,10 +14,11 @@ from .signs import DOWN, UP
 from .words import fold, stem_set, stems
 
 NEGATION = re.compile(
-    r"""\b(?:not(?!\ (?:only|just|all))|no(?!\.\ ?\d|\ (?:more|less|fewer|later)\ than|\ (?:wonder|doubt|matter))|never|none|nobody
-    |nothing|neither|nor|without|cannot|lack\w*|absen\w+|un(?:able|available|supported|likely)|ineligible|prohibit\w*
-    |forbid\w*|banned|barred|disallow\w*|exclud\w+|exempt|disabled|impossible|(?:fail(?:s|ed)?|yet|refus\w+)\ to|avoid|difficulty
-    |out\ of(?=\ (?:stock|service|order))|sold\ out|rather\ than|instead\ of
+    r"""\b(?:not(?!\ (?:only|just|all))|no(?!\.\ ?\d|\ (?:more|less|fewer|later)\ than|\ (?:wonder|doubt|matter))
+    |never|none|nobody|nothing|neither|nor|without|cannot|lack\w*|absen\w+|un(?:able|available|supported|likely)
+    |ineligible|prohibit\w*|forbid\w*|banned|barred|disallow\w*|exclud\w+|exempt|disabled|impossible|avoid|difficulty
+    |(?:fail(?:s|ed)?|yet|refus\w+)\ to|out\ of(?=\ (?:stock|service|order))|sold\ out|rather\ than|instead\ of
+    |(?<!,\ )free\ (?:of|from)(?!\ charge)
     |nicht|kein\w*|ohne|pas|sans|aucune?|sin|ningun\w*|non(?!-)|senza|não|sem|niet|geen|zonder|не|нет)\b
     |n't\b|[不没無无未]|ません|ない""",
     re.I | re.X,
@@ -173,7 +174,7 @@ def check_negation(statement: Statement, evidence: Evidence) -> Iterator[Fault]:
             message = f'"{statement.claim.text[slice(*span)]}" is the opposite of the evidence: {unit.text}'
             # In a long text some clause is near by chance, so it must be nearer.
             is_near = of_ours > 0.8 and (
-                of_theirs > 0.8 and shared > 2 or of_theirs >= 0.4 and statement.in_short_answer
+                (of_theirs > 0.8 and shared > 2) or (of_theirs >= 0.4 and statement.in_short_answer)
             )
             is_sure = is_near or (of_ours >= 0.6 and evidence.is_short and statement.in_short_answer)
             yield fault(statement, span, "negation", message, unit, decisive=is_sure)

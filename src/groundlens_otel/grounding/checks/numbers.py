@@ -15,7 +15,8 @@ _DIGITS = re.compile(
     r"""(?<!\d)(?:
     (?P<grouped>[1-9]\d{0,2}(?:(?:,\d\d){1,4},\d{3}|(?P<mark>[,.'\xa0 ])\d{3}(?:(?P=mark)\d{3}){0,5}))(?!\d)
     (?:(?!(?P=mark))[.,](?P<fraction>\d{1,20}))?
-    |(?P<whole>\d{1,30}+|(?<![\w.])(?=\.\d))(?:(?P<point>[.,])(?P<decimals>\d{1,20}+))?(?P<exponent>[eE][-+]?\d\d?\b)?
+    |(?P<whole>\d{1,30}+|(?<![\w.])(?=\.\d))(?:(?P<point>[.,])(?P<decimals>\d{1,20}+))?
+    (?P<exponent>[eE][-+]?\d\d?\b)?
     )(?!\d)(?P<vulgar>\ ?[¼½¾⅓⅔]|\ [1-3]/[2-48]\b)?|(?P<alone>[¼½¾⅓⅔])""",
     re.X,
 )
@@ -34,7 +35,8 @@ _IDIOMS |= {"twice": 2, "double": 2, "both": 2, "couple": 2, "pair": 2, "fortnig
 _HAN_DIGITS = {char: digit for digit, char in enumerate("零一二三四五六七八九")} | {"〇": 0, "两": 2}
 _HAN_POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
 _HAN = re.compile(
-    "[〇零一二两三四五六七八九十百千][〇零一二两三四五六七八九十百千万萬亿億]{0,20}(?=[个個件元円人天名张張次台本歳岁年席枚位条间])"
+    "[〇零一二两三四五六七八九十百千][〇零一二两三四五六七八九十百千万萬亿億]{0,20}"
+    "(?=[个個件元円人天名张張次台本歳岁年席枚位条间])"
 )
 _HYPHEN = re.compile(r"-(?!(?<=ty-)(?:one|two|th[ri]|fou|fi[vfr]|six|se[vc]|eigh|nin))")  # of "three-day"
 _JOINT = re.compile(r",? ?(?:and )?")
@@ -196,7 +198,7 @@ def _han_amount(numeral: str) -> float:
 
 
 def _joined(numbers: list[Number], text: str) -> list[Number]:
-    """ "2 hours 30 minutes" and "1万2000" as one number each, followed by their pieces."""
+    """Reads "2 hours 30 minutes" and "1万2000" as one number each, followed by their pieces."""
     joined: list[Number] = []
     pieces: list[Number] = []
     for number in numbers:
@@ -212,7 +214,7 @@ def _joined(numbers: list[Number], text: str) -> list[Number]:
 def _sum_of(first: Number, second: Number, text: str) -> Number | None:
     if first.end == second.start and text[first.end - 1] in "千万萬亿億만억":
         return replace(second, start=first.start, readings=(first.amount + second.amount,))
-    if not _JOINT.fullmatch(text, first.end, second.start) or first.vague and second.vague:
+    if not _JOINT.fullmatch(text, first.end, second.start) or (first.vague and second.vague):
         return None
     for large in first.measures:
         for small in second.measures:

@@ -16,8 +16,10 @@ Outcome = Literal["failed", "empty", "blank", "fine"]  # a tool with nothing to 
 
 _LONGEST_REPORT = 40  # units; a longer text that speaks of an error is about one, and is not one
 _ERROR_TEXT = re.compile(
-    r"""\W*+(?:traceback\ \(most|failed\b|(?:could\ not|couldn't|unable\ to|cannot)\ \w|an?\ (?:\w+\ )?error\ (?:has\ )?occurred
-    |(?:[\w.]*(?:error|exception)|fatal|failure|fehler|erreur)\b(?:\W*$|\ ?[:(\[-]|\ \d{3}|\ (?:while|when|in|code|\w+ing)\b)
+    r"""\W*+(?:traceback\ \(most|failed\b|(?:could\ not|couldn't|unable\ to|cannot)\ \w
+    |an?\ (?:\w+\ )?error\ (?:has\ )?occurred
+    |(?:[\w.]*(?:error|exception)|fatal|failure|fehler|erreur)\b
+        (?:\W*$|\ ?[:(\[-]|\ \d{3}|\ (?:while|when|in|code|\w+ing)\b)
     |(?:http\S*\ )?[45]\d\d\b:?\ (?:bad|unauth|forbid|not|conflict|too|internal|service|gateway|unproc|client|server)
     |(?:[\w'#.:-]+\ ){0,5}(?:failed|timed\ out|denied|declined|refused|rejected|not\ found|does\ not\ exist|unauthorized
         |forbidden|limit\ exceeded|blocked\ by\ policy.*)(?:\W*$|\ ?[:(-]|\ (?:after|with|due|by)\b|[.,]\ ))""",
@@ -35,31 +37,34 @@ _STATUS_KEYS = vocabulary("status code statuscode httpstatus result outcome stat
 _COUNT_KEY = re.compile(r"\b(?:count|total|found|hits|matche[sd]|results|rows|size)\b")
 _NO_EFFECT_KEY = re.compile(r"\b(?:affected|updated|deleted|modified|inserted|rowcount)\b")
 _SUCCESS = re.compile(
-    r"""\bsuccess\w*|^\W*(?:done\b|\w+\ complete\b)|\b(?:is|are)\ now\ \w+|\b(?:all\ set|all\ done|(?:went|gone)\ through|on\ (?:its|the|their)\ way
-        |taken\ care\ of|good\ to\ go|is\ (?:yours|live|complete|ready|gone|in\ place|up\ and\ running))\b
-    |(?:\b(?:been|i|we|i've|we've|have|has|is|are|was|were)\ |'re\ |'s\ |^\W*(?:\w+\ )??)(?:now\ |just\ |already\ |ahead\ and\ )?
-        (?P<verb>\w{2,}ed|sent|made|set|paid|put|done|written|wrote|built|sold|bought|reset|shut|ran)\b
+    r"""\bsuccess\w*|^\W*(?:done|\w+\ complete)\b|\b(?:is|are)\ now\ \w+
+    |\b(?:all\ set|all\ done|(?:went|gone)\ through|on\ (?:its|the|their)\ way|taken\ care\ of|good\ to\ go
+        |is\ (?:yours|live|complete|ready|gone|in\ place|up\ and\ running))\b
+    |(?:\b(?:been|i|we|i've|we've|have|has|is|are|was|were)\ |'re\ |'s\ |^\W*(?:\w+\ )??)
+        (?:now\ |just\ |already\ |ahead\ and\ )?
+        (?P<verb>\b\w{2,}ed|sent|made|set|paid|put|done|written|wrote|built|sold|bought|reset|shut|ran)\b
     |\b(?:erfolgreich|avec\ succès|con\ éxito|correctamente|wurde\ |a\ été\ |ha\ sido\ )|成功|完了""",
     re.I | re.X,
 )
 _TROUBLE = re.compile(
-    r"""\b(?:error|fail\w*|unsuccessful\w*|(?:a|an|some)\ (?:\w+\ )?(?:problem|issue)|trouble|unfortunately|sorry|apolog\w+
-    |declined|denied|rejected|refused|blocked|bounced|timed|time-?out|invalid|insufficient|wrong|expired|exceeded|missing
-    |is\ down|offline|unreachable|too\ (?:low|late|many|large)|empty|zero|0|try\ again|retry|already|still|remains?|limit|leider|fehl\w+|échou\w+|erreur)\b|失败|失敗""",
+    r"""\b(?:error|fail\w*|unsuccessful\w*|(?:a|an|some)\ (?:\w+\ )?(?:problem|issue)|trouble|unfortunately|sorry
+    |apolog\w+|declined|denied|rejected|refused|blocked|bounced|timed|time-?out|invalid|insufficient|wrong|expired
+    |exceeded|missing|is\ down|offline|unreachable|too\ (?:low|late|many|large)|empty|zero|0|try\ again|retry|already
+    |still|remains?|limit|leider|fehl\w+|échou\w+|erreur)\b|失败|失敗""",
     re.I | re.X,
 )
 _REASSURANCE = re.compile(
-    r"\bno (?:problem|worries|further|need|extra|charge)|(?:not|n't) (?:hesitate|worry|need|be (?:charged|billed))|\bif you\b"
-    r"|\b(?:without|with no) (?:any |a )?(?:issue|error|problem|trouble|hitch)",
-    re.I,
+    r"""\bno\ (?:problem|worries|further|need|extra|charge)|(?:not|n't)\ (?:hesitate|worry|need|be\ (?:charged|billed))
+    |^\W*if\ you\b|\b(?:without|with\ no)\ (?:any\ |a\ )?(?:issue|error|problem|trouble|hitch)""",
+    re.I | re.X,
 )
 _ATTEMPT = re.compile(
     r"\b(?:tried|attempted|checked|looked|searched|asked|requested|required|needed|encountered)\b", re.I
 )
 _FOUND = re.compile(
     r"""^\W*(?:yes|ja|oui|sí)\b|\b(?:found|located|turned\ up|matches)\b|\bthere(?:'s|\ is|\ are|\ was|\ were)\b
-    |\bhere(?:'s|\ is|\ are)\ (?!what|how|some\ (?:\w+\ )?(?:sugg|alt|opt|tip))|\b(?:you|we|they)\ (?:do\ )?have\b(?!\ to)
-    |\b(?:is|are)\ (?:available|in\ stock|scheduled|listed)\b""",
+    |\bhere(?:'s|\ is|\ are)\ (?!what|how|some\ (?:\w+\ )?(?:sugg|alt|opt|tip))
+    |\b(?:you|we|they)\ (?:do\ )?have\b(?!\ to)|\b(?:is|are)\ (?:available|in\ stock|scheduled|listed)\b""",
     re.I | re.X,
 )
 # What one may conclude from an empty result, or suggest after it.

@@ -14,7 +14,8 @@ from .words import key_words, stems
 
 _MOST_POSTINGS = 100
 _NAME_KEY = re.compile(
-    r"(?<!first )(?<!last )\b(?:name|title|id|sku|ticket|order|plan|product|item|user|host|service|number|flight|train|account|customer|employee)$"
+    r"(?<!first )(?<!last )\b(?:name|title|id|sku|ticket|order|plan|product|item|user|host|service"
+    r"|number|flight|train|account|customer|employee)$"
 )
 _COMPARISON = re.compile(r"\b(?:than|unlike|like|or|instead|with|after|before|from|replac\w+|against|between)\b", re.I)
 

@@ -13,7 +13,9 @@ _STATES: dict[str, State] = {
     **dict.fromkeys(("false", "no"), "false"),
     **dict.fromkeys(("null", "none", "nan", "n/a", "[]", "{}"), "null"),
 }
-_DEEPEST = 32  # anything deeper is read as part of the record at this depth
+_DEEPEST = 32  # a deeper field is read as part of the record at this depth
+_MOST_UNITS = 100_000  # to bound memory, later values are packed many to a unit, without their records
+_PACKED_LENGTH = 500
 _KEYS_IN_PATH = 4
 _LONGEST_KEY = 120
 LONGEST_FIELD = 80  # a longer value is prose
@@ -75,12 +77,17 @@ class Builder:
     groups: list[Record] = field(default_factory=list)  # the records that hold two or more things
     record: Record = field(default_factory=Record)
     depth: int = 0
+    _unrecorded: int = 0  # how many of the open levels have no record
+    _packed: dict[str, None] = field(default_factory=dict)
+    _packed_length: int = 0
     _keys: dict[tuple[tuple[str, ...], str], tuple[tuple[str, ...], str, str]] = field(default_factory=dict)
 
     def open(self, name: str = "", *, is_list: bool = False) -> None:
         self.depth += 1
-        if self.depth > _DEEPEST:
-            self.add("", name)
+        if self.depth > _DEEPEST or len(self.units) >= _MOST_UNITS:
+            self.record.size += not self._unrecorded
+            self._unrecorded += 1
+            self._pack(name)
             return
         self.record.size += 1
         # A key such as an id or a date is data: it names a row, whose fields share their path with other rows'.
@@ -93,7 +100,8 @@ class Builder:
     def close(self) -> None:
         self.depth -= 1
         record = self.record
-        if self.depth >= _DEEPEST or record.parent is None:
+        if self._unrecorded or record.parent is None:
+            self._unrecorded = max(self._unrecorded - 1, 0)
             return
         if record.name and not record.size:
             self.add("", "[]")
@@ -112,11 +120,34 @@ class Builder:
             return
         if len(name) > _LONGEST_KEY:
             name, value = "", f"{name}: {value}"
+        self.record.size += not self._unrecorded
+        if len(self.units) >= _MOST_UNITS and len(value) <= _PACKED_LENGTH:
+            self._pack(name)
+            self._pack(value)
+            return
         _, key, name = self._path(name)
-        self.record.size += 1
         whole = len(value) <= LONGEST_FIELD and (key or " " not in value) and value.count(" ") < 6
-        for text in [value] if whole else [value[start:end] for start, end in sentences(value)]:
-            self.units.append(Unit(text, key, name or self.record.name, self.record, len(self.units)))
+        for text in [value] if whole else (value[start:end] for start, end in sentences(value)):
+            if len(self.units) < _MOST_UNITS:
+                self.units.append(Unit(text, key, name or self.record.name, self.record, len(self.units)))
+            else:
+                self._pack(text)
+
+    def finish(self) -> None:
+        self._flush()
+        self.record.last = len(self.units)
+
+    def _pack(self, text: str) -> None:
+        if text and text not in self._packed:
+            self._packed[text] = None
+            self._packed_length += len(text) + 2
+            if self._packed_length >= _PACKED_LENGTH:
+                self._flush()
+
+    def _flush(self) -> None:
+        if self._packed:
+            self.units.append(Unit("; ".join(self._packed), "", "", Record(), len(self.units)))
+        self._packed, self._packed_length = {}, 0
 
     def _path(self, name: str) -> tuple[tuple[str, ...], str, str]:
         """The path to a key of the open record, as a tuple and as text, and the key. Rows share one copy of each."""

@@ -120,7 +120,7 @@ def is_identifier(word: str) -> bool:
         return True
     letters = re.findall("[A-Za-z]+", word)
     if len(letters) == 1 and (letters[0].lower() in MEASURES or letters[0].lower() in SCALES):
-        return letters[0] in ("G", "C", "F", "B", "H", "S") and len(word) < 4 or word[-1].isdigit()
+        return (letters[0] in ("G", "C", "F", "B", "H", "S") and len(word) < 4) or word[-1].isdigit()
     return any(run.isupper() and run not in ("X", "TH", "ST", "ND", "RD") for run in letters) or (
         len(word) > 7 and len(letters) > 2 and "-" not in word
     )

@@ -8,8 +8,8 @@ from .values import Number
 from .words import WORD, key_words, stem, stem_set, stems
 
 UP = stem_set(
-    """rose rise risen increased grew grown growth gained climbed jumped higher surged soared rallied advanced profit surplus
-    stieg gestiegen augmenté hausse subió aumentó"""
+    """rose rise risen increased grew grown growth gained climbed jumped higher surged soared rallied advanced profit
+    surplus stieg gestiegen augmenté hausse subió aumentó"""
 )
 DOWN = stem_set(
     """fell fall fallen dropped decreased declined shrank shrunk lost loss lower slipped dipped plunged tumbled reduced

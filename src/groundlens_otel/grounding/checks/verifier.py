@@ -162,9 +162,9 @@ class Verifier:
             return _Doubt(mention, None)  # the word is there, though it was not read as a date
         if isinstance(value, Weekday) and _EXCEPTION.search(mention.statement.text):
             return _Doubt(mention, None)  # "closed on Monday" follows from the days that are listed
-        if isinstance(value, Number) and (value.vague or not value.amount):
-            if not (is_named and mention.text.lower() in ("one", "zero", "0", "1")):
-                return _Doubt(mention, None)
+        is_figure = is_named and mention.text.lower() in ("one", "zero", "0")
+        if isinstance(value, Number) and (value.vague or not value.amount) and not is_figure:
+            return _Doubt(mention, None)  # "one of them", or "$0" for something that is not charged
         rival = field or next(rivals_in_prose(mention, evidence), None)
         message = contrast(evidence, mention, rival) if rival else f'"{mention.text}" is not in the evidence'
         nearest = rival.unit if rival else next(iter(evidence.nearest(mention.statement.text, 1)), None)

@@ -38,8 +38,10 @@ STOP_WORDS = vocabulary(
 )
 # The languages whose number words are read, each with common words that the others do not use.
 _LANGUAGES = {
-    "en": "the is are and of you your with it that for has have at on there this to by from was were it's i what how who",
-    "de": "der das ist und nicht ein eine mit für sind sie ihr ihre wird von im auf den noch beträgt kostet bei zu auch nach wurde hat gibt uhr",
+    "en": "the is are and of you your with it that for has have at on there this to by from was were it's i what how "
+    "who",
+    "de": "der das ist und nicht ein eine mit für sind sie ihr ihre wird von im auf den noch beträgt kostet "
+    "bei zu auch nach wurde hat gibt uhr",
     "fr": "le les est et une pour vous votre sont des du avec dans au pas sur il reste coûte",
     "es": "el los las y por para su está son hay del con quedan cuesta tiene",
     "it": "il gli è di che sono della per non ci costa suo tuo alle ha",
@@ -53,15 +55,17 @@ class _Folding(dict[int, str]):
     def __missing__(self, code: int) -> str:
         char = chr(code)
         if char.isdecimal():
-            return str(int(char))
-        if 0xFF01 <= code <= 0xFF5E and char not in "，；":  # these two stay as they are: they never group digits
-            return chr(code - 0xFEE0)
+            char = str(int(char))
+        elif 0xFF01 <= code <= 0xFF5E and char not in "，；":  # these two stay as they are: they never group digits
+            char = chr(code - 0xFEE0)
+        elif 0xD800 <= code <= 0xDFFF:  # native code refuses a lone surrogate
+            char = "\ufffd"
+        if code <= 0xFFFF:
+            self[code] = char
         return char
 
 
-_FOLDING = _Folding(str.maketrans(dict(zip("*`−‐‑’٫٬٪\ufeff\u2009\u202f￥", "  ---'.,% \xa0\xa0¥", strict=True))))
-_FOLDING.update({code: chr(code) for code in range(128) if code not in _FOLDING})
-_FOLDING.update(dict.fromkeys(range(0xD800, 0xE000), "\ufffd"))  # native code refuses a lone surrogate
+_FOLDING = _Folding(zip(map(ord, "*`−‐‑’٫٬٪\ufeff\u2009\u202f￥"), "  ---'.,% \xa0\xa0¥", strict=True))
 
 
 def fold(text: str) -> str:
@@ -88,7 +92,7 @@ def _stem(word: str) -> str:
 
 def stem(word: str) -> str:
     """The stem of a word, without case or accents; "" for a stop word."""
-    return _stem(word[:64])
+    return _stem(word[:64]) if word.isalpha() or "'" in word else word[:64].casefold()
 
 
 def stems(text: str) -> list[str]:
