@@ -89,5 +89,5 @@ def run_command(monkeypatch, capsys, *arguments, stdin=b""):
     try:
         main()
     except SystemExit as ending:
-        return Ran(ending.code, *capsys.readouterr())
+        return Ran(ending.code or 0, *capsys.readouterr())
     raise AssertionError("the command did not exit")

@@ -78,6 +78,11 @@ def test_check_counts_the_same_in_every_format_and_each_span_once(command, sourc
     ]
 
 
+def test_check_counts_a_call_that_came_both_unscored_and_scored_as_scored(command):
+    unscored = SPANS.read_bytes().replace(b'"groundlens.', b'"other.')
+    assert command("check", "-", SPANS, stdin=unscored).out == command("check", SPANS).out
+
+
 def test_check_does_not_count_a_denial_that_blocked_nothing(command):
     ran = command("check", "-", "--max-flagged", 9, "--max-denied", 0, stdin=json_lines(runs.governed(mode="observe")))
     assert ran.status == 0 and "Observed, not blocked: 1" in ran.out

@@ -1,15 +1,13 @@
 """`groundlens-otel check`: a gate for CI."""
 
+from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ..terminal import printable
 from . import reading
-
-if TYPE_CHECKING:
-    from ..rebuild.tally import Tally
 
 
 def check(
@@ -56,29 +54,32 @@ def check(
             for batch in read_batches(sources, advance, only=Tally.READS):
                 tally.add(batch.spans)
 
-    failures = list(_failures(tally, max_flagged, max_denied, hint=not score))
-    for line in (*_counts(tally), *(failures or ["Passed."])):
+    counts = tally.counts()
+    failures = list(_failures(counts, max_flagged, max_denied, hint=not score))
+    for line in (*_described(counts, list(tally.examples.values())), *(failures or ["Passed."])):
         typer.echo(printable(line))
     if failures:
         raise typer.Exit(1)
 
 
-def _counts(tally: "Tally") -> Iterable[str]:
-    steps = tally.triages
-    yield f"Traces: {len(tally.trace_ids)}  Scored steps: {steps.total()}  Unscored model calls: {tally.unscored_calls}"
-    yield f"Trusted: {steps['trusted']}  Review: {steps['review']}  Flagged: {steps['flagged']}  Denied: {tally.denied}"
-    if tally.observed:
-        yield f"Observed, not blocked: {tally.observed}"
-    yield from (f"  {example}" for example in tally.examples)
-    if (more := steps["flagged"] + tally.denied - len(tally.examples)) > 0:
+def _steps(counts: Counter[str]) -> int:
+    return counts["trusted"] + counts["review"] + counts["flagged"]
+
+
+def _described(counts: Counter[str], examples: list[str]) -> Iterable[str]:
+    yield f"Traces: {counts['traces']}  Scored steps: {_steps(counts)}  Unscored model calls: {counts['unscored']}"
+    yield "  ".join(f"{name.capitalize()}: {counts[name]}" for name in ("trusted", "review", "flagged", "denied"))
+    if counts["observed"]:
+        yield f"Observed, not blocked: {counts['observed']}"
+    yield from (f"  {example}" for example in examples)
+    if (more := counts["flagged"] + counts["denied"] - len(examples)) > 0:
         yield f"  and {more} more"
 
 
-def _failures(tally: "Tally", max_flagged: int, max_denied: int | None, hint: bool) -> Iterable[str]:
-    if not tally.triages.total():
-        advice = " If the model calls carry content, add --score." if hint and tally.unscored_calls else ""
+def _failures(counts: Counter[str], max_flagged: int, max_denied: int | None, hint: bool) -> Iterable[str]:
+    if not _steps(counts):
+        advice = " If the model calls carry content, add --score." if hint and counts["unscored"] else ""
         yield f"Failed: no scored step was found, so there was nothing to check.{advice}"
-    if tally.triages["flagged"] > max_flagged:
-        yield f"Failed: {tally.triages['flagged']} flagged, and --max-flagged is {max_flagged}."
-    if max_denied is not None and tally.denied > max_denied:
-        yield f"Failed: {tally.denied} denied, and --max-denied is {max_denied}."
+    for name, limit in (("flagged", max_flagged), ("denied", max_denied)):
+        if limit is not None and counts[name] > limit:
+            yield f"Failed: {counts[name]} {name}, and --max-{name} is {limit}."

@@ -1,9 +1,11 @@
-"""Counts verdicts and denials in a stream of spans, keeping only the ids that it needs to count each span once."""
+"""Counts verdicts and denials in a stream of spans, each span once, without keeping the spans."""
 
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from .. import attributes
+from ..grounding.types import WORST_FIRST
 from . import dialects
 from .spans import SpanRecord
 from .steps import decisions_of, is_model_call, is_step, score_of
@@ -20,46 +22,45 @@ class Tally:
     ))  # fmt: skip
 
     def __init__(self) -> None:
-        self.trace_ids: set[str] = set()
-        self.triages: Counter[str] = Counter()
-        self.denied = 0
-        self.observed = 0
-        self.examples: list[str] = []  # of flagged steps and blocked calls
-        self._scored: set[str] = set()
-        self._unscored: set[str] = set()
-        self._decided: set[str] = set()
-
-    @property
-    def unscored_calls(self) -> int:
-        return len(self._unscored - self._scored)
+        # Hashes in arrays, not ids in sets: small objects left among the parser's would scatter its memory and slow it.
+        self._seen: dict[str, array[int]] = defaultdict(lambda: array("q"))
+        self.examples: dict[object, str] = {}  # of flagged steps and blocked calls
 
     def add(self, spans: Iterable[SpanRecord]) -> None:
+        traces = self._seen["traces"]
         for span in spans:
-            self.trace_ids.add(span.trace_id)
+            traces.append(hash(span.trace_id))
             if is_model_call(span):
-                self._add_call(span, span.trace_id + span.span_id)
+                self._add_call(span)
             if span.events or attributes.POLICY_OUTCOME in span.attributes:
-                self._add_decisions(span, span.trace_id + span.span_id)
+                self._add_decisions(span)
 
-    def _add_call(self, span: SpanRecord, key: str) -> None:
-        if not is_step(span):
-            self._unscored.add(key)
-        elif key not in self._scored:
-            self._scored.add(key)
-            score = score_of(span)
-            self.triages[score.triage] += 1
-            if score.flagged and len(self.examples) < _MOST_EXAMPLES:
-                node = dialects.node_name(span) or span.name
-                self.examples.append(
-                    f"flagged: {node} ({score.method.upper()}={score.value:.3f}) in trace {span.trace_id}"
-                )
+    def counts(self) -> Counter[str]:
+        """Of `traces`, each triage, `unscored` calls, and decisions that `denied` or only `observed`."""
+        counts = Counter({name: len(set(self._seen[name])) for name in ("traces", "denied", "observed")})
+        calls: set[int] = set()
+        for verdict in (*WORST_FIRST, "unscored"):  # copies of a span may differ, as from before and after `serve`
+            before = len(calls)
+            calls.update(self._seen[verdict])
+            counts[verdict] = len(calls) - before
+        return counts
 
-    def _add_decisions(self, span: SpanRecord, key: str) -> None:
-        if key in self._decided:
-            return
-        for decision in decisions_of(span):
-            self._decided.add(key)
-            self.observed += decision.only_observed
-            self.denied += decision.blocked
-            if decision.blocked and len(self.examples) < _MOST_EXAMPLES:
-                self.examples.append(f"denied: {decision.tool} ({decision.rule}) in trace {span.trace_id}")
+    def _add_call(self, span: SpanRecord) -> None:
+        score = score_of(span) if is_step(span) else None
+        self._seen[score.triage if score else "unscored"].append(hash(span.key))
+        if score and score.flagged:
+            node = dialects.node_name(span) or span.name
+            self._note(span.key, f"flagged: {node} ({score.method.upper()}={score.value:.3f}) in trace {span.trace_id}")
+
+    def _add_decisions(self, span: SpanRecord) -> None:
+        for number, decision in enumerate(decisions_of(span)):
+            key = (span.key, number)
+            if decision.blocked:
+                self._seen["denied"].append(hash(key))
+                self._note(key, f"denied: {decision.tool} ({decision.rule}) in trace {span.trace_id}")
+            elif decision.only_observed:
+                self._seen["observed"].append(hash(key))
+
+    def _note(self, key: object, example: str) -> None:
+        if len(self.examples) < _MOST_EXAMPLES:
+            self.examples[key] = example
