@@ -31,6 +31,9 @@ class Example:
     def fold(self) -> int:
         return zlib.crc32(self.group.encode()) % FOLDS
 
+    def is_faulty(self, start: int, end: int) -> bool:
+        return any(first < end and last > start for first, last in self.spans or ())
+
 
 def rows(path: Path) -> list[dict[str, Any]]:
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
@@ -119,7 +122,7 @@ def single_claims(examples: list[Example], each: int = 2) -> Iterator[Example]:
     generator = random.Random(0)
     for example in examples:
         claims = [claim for claim in split_claims(example.answer.response) if claim.asserts and len(claim.text) > 60]
-        faulty = [claim for claim in claims if any(a < claim.end and b > claim.start for a, b in example.spans or ())]
+        faulty = [claim for claim in claims if example.is_faulty(claim.start, claim.end)]
         for claim in faulty or generator.sample(claims, min(each, len(claims))):
             spans = tuple(
                 (a - claim.start, b - claim.start) for a, b in example.spans or () if a < claim.end and b > claim.start

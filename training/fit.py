@@ -15,8 +15,8 @@ from torch.nn import functional
 
 from groundlens_otel import grounding
 from groundlens_otel.grounding.checks import check
-from groundlens_otel.grounding.hub import DEFAULT_MODEL
-from groundlens_otel.grounding.lexicon import DIMENSIONS, load_lexicon
+from groundlens_otel.grounding.hub import DEFAULT_MODEL, DIMENSIONS
+from groundlens_otel.grounding.lexicon import load_lexicon
 from groundlens_otel.grounding.network import COUNTED_CLAIMS, as_arrays
 from groundlens_otel.grounding.signals import read_signals
 
@@ -27,19 +27,19 @@ PARAMETERS = Path(grounding.__file__).parent / "data" / "claims.npz"
 
 @dataclass(frozen=True)
 class Recipe:
-    members: int = 5
-    steps: int = 700
+    members: int = 4
+    steps: int = 550
     batch: int = 32
     width: int = 32
     meaning: int = 8
     rate: float = 4e-3
-    decay: float = 0.3
+    decay: float = 0.5
     dropout: float = 0.15
-    vector_dropout: float = 0.3
-    word_loss: float = 0.2
-    answer_loss: float = 1.5
-    # Most of what an agent says is right, whereas half of the short answers are wrong by construction.
-    right_short_answer: float = 4.0
+    vector_dropout: float = 0.5
+    word_loss: float = 0.6
+    answer_loss: float = 5.0
+    # Most of what an agent says is right, whereas half of these examples are wrong by construction.
+    right_agent_reply: float = 4.0
     sentence_share: float = 0.4
 
 
@@ -57,8 +57,7 @@ class Table:
             for signals in claims:
                 arrays.append(as_arrays(signals, self.word_names, self.claim_names))
                 for word in signals.words:
-                    start, end = signals.claim.start + word.start, signals.claim.start + word.end
-                    faulty.append(any(first < end and last > start for first, last in example.spans or ()))
+                    faulty.append(example.is_faulty(signals.claim.start + word.start, signals.claim.start + word.end))
                     texts.append(word.text)
         vocabulary, self.word_numbers = np.unique(texts, return_inverse=True)
         self.vectors = torch.tensor(lexicon.vectors(vocabulary.tolist()))
@@ -164,7 +163,7 @@ def _fit_member(
     torch.manual_seed(seed)
     datasets = np.array([example.dataset for example in table.examples])
     chances = used * np.where(datasets == "sentences", recipe.sentence_share, 1)
-    weights = np.where((datasets == "short") & ~table.wrong, recipe.right_short_answer, 1)
+    weights = np.where(np.isin(datasets, ("short", "airline")) & ~table.wrong, recipe.right_agent_reply, 1)
     member = Member(len(table.word_names), len(table.claim_names), recipe)
     optimizer = torch.optim.AdamW(member.parameters(), recipe.rate, weight_decay=recipe.decay, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, recipe.rate, total_steps=recipe.steps, pct_start=0.15)

@@ -19,7 +19,7 @@ from .lexicon import Lexicon
 SHORTLIST = 14
 _MOST_WORDS = 160  # of a claim or a unit; sentences are shorter
 _LONGEST_WORD = 40
-_VOCABULARY = 4000  # of the evidence's words, this many are compared by meaning; all are compared by stem
+_VOCABULARY = 3000  # of a document's words, this many are compared by meaning; all are compared by stem
 _RELATED = 0.4
 _NEGATIONS = vocabulary(
     "no not never none nor neither without cannot lack lacks lacking unavailable unable nobody nothing"
@@ -38,7 +38,8 @@ class Word(NamedTuple):
 
 
 def words_of(text: str) -> list[Word]:
-    words, since = [], 0
+    words: list[Word] = []
+    since = 0
     for found in islice(WORD.finditer(fold(text)), _MOST_WORDS):
         lower = found[0][:_LONGEST_WORD].lower()
         root = stem(lower)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .hub import needs_sentence_transformers
+from .hub import DEFAULT_MODEL, DIMENSIONS, needs_sentence_transformers
 
 VERSION = 1
 METHODS = {"claims": ("claims",), "nli": ("nli",), "geometric": ("sgi", "dgi")}
@@ -22,11 +22,10 @@ class Calibration:
     thresholds: tuple[tuple[str, float], ...] = ()
     direction: tuple[float, ...] = ()
 
-    def to_json(self, scorer: str, model: str) -> str:
+    def to_json(self, model: str) -> str:
         document = {
             "version": VERSION,
-            "scorer": scorer,
-            "model": model,
+            "model": model_identity(model),
             "thresholds": dict(self.thresholds),
             "dgi_direction": self.direction,
         }
@@ -34,7 +33,7 @@ class Calibration:
 
 
 def read_calibration(path: str | os.PathLike[str], scorer: str, model: str) -> Calibration:
-    """Raises ValueError unless the file is a calibration of this scorer and model."""
+    """Raises ValueError unless the file is a calibration that this scorer and model can use."""
     if not isinstance(path, str | os.PathLike):
         raise ValueError(f"calibration must be the path of a file from `groundlens-otel calibrate`, not {path!r}")
     try:
@@ -56,27 +55,30 @@ def _parse(document: Any, scorer: str, model: str) -> Calibration:
         raise ValueError("it has no version, so `groundlens-otel calibrate` did not write it")
     if document["version"] != VERSION:
         raise ValueError(f"it has version {document['version']!r}, and this release reads version {VERSION}")
-    if unknown := document.keys() - {"version", "scorer", "model", "thresholds", "dgi_direction"}:
+    if unknown := document.keys() - {"version", "model", "thresholds", "dgi_direction"}:
         raise ValueError(f"it has the unknown key {min(unknown)!r}")
-    if document.get("scorer") != scorer:
-        raise ValueError(f"it was fitted for the scorer {document.get('scorer')!r}, not {scorer!r}")
     if document.get("model") != model_identity(model):
         raise ValueError(f"it was fitted with the model {document.get('model')!r}, not {model_identity(model)!r}")
     thresholds, direction = document.get("thresholds"), document.get("dgi_direction", [])
-    if not isinstance(thresholds, dict) or not all(
-        method in METHODS[scorer] and _is_number(value) for method, value in thresholds.items()
-    ):
-        raise ValueError(f"thresholds must give a number for {' or '.join(METHODS[scorer])}")
-    if scorer != "geometric" and not all(0 < value < 1 for value in thresholds.values()):
-        raise ValueError(f"the threshold for {scorer} must be between 0 and 1")
+    if not isinstance(thresholds, dict) or not all(map(_is_threshold, thresholds.items())):
+        raise ValueError("thresholds must give claims or nli a number between 0 and 1, and sgi or dgi any number")
     if not isinstance(direction, list) or not all(map(_is_number, direction)) or (direction and not any(direction)):
         raise ValueError("dgi_direction must be a list of numbers, not all zero")
+    if direction and model_identity(model) == DEFAULT_MODEL and len(direction) != DIMENSIONS:
+        raise ValueError(f"dgi_direction must have {DIMENSIONS} numbers, not {len(direction)}")
+    if not direction and thresholds.keys().isdisjoint(METHODS[scorer]):
+        raise ValueError(f"it has nothing for the scorer {scorer}; run `groundlens-otel calibrate --scorer {scorer}`")
     return Calibration(tuple(thresholds.items()), tuple(direction))
 
 
 def model_identity(model: str) -> str:
     """A name for the model that is the same whether it is loaded from the hub or from a copy in a folder."""
-    return Path(model).name if needs_sentence_transformers(model) else "all-MiniLM-L6-v2"
+    return Path(model).name if needs_sentence_transformers(model) else DEFAULT_MODEL
+
+
+def _is_threshold(item: tuple[str, Any]) -> bool:
+    method, value = item
+    return _is_number(value) and (method in METHODS["geometric"] or (method in ("claims", "nli") and 0 < value < 1))
 
 
 def _is_number(value: object) -> bool:

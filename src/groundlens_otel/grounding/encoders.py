@@ -1,5 +1,9 @@
 """Sentence embeddings: the default model on ONNX Runtime, any other through sentence-transformers."""
 
+import json
+import time
+from collections.abc import Hashable
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -13,10 +17,11 @@ Vector = NDArray[np.float32]
 
 MOST_TOKENS = 256
 # Far more than a model reads. Cutting first keeps the tokenizer's time independent of the text's size.
-_MOST_CHARACTERS = 16_384
+_MOST_CHARACTERS = 65_536
+_CACHED_TEXTS = 512
 
 
-class Encoder(Protocol):
+class Encoder(Hashable, Protocol):
     def embed(self, text: str) -> Vector:
         """The unit-length vector of the text's beginning."""
 
@@ -31,13 +36,19 @@ class OnnxEncoder:
         options = onnxruntime.SessionOptions()
         # With one thread there is no pool: nothing spins beside the application, and nothing is lost in a fork.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.add_session_config_entry("session.disable_prepacking", "1")  # it would keep 25 MB more
         options.log_severity_level = 4
         self._tokenizer = open_tokenizer(folder / TOKENIZER)
         with unforked:
             self._session = onnxruntime.InferenceSession(folder / WEIGHTS, options, ["CPUExecutionProvider"])
+        self._embed = lru_cache(_CACHED_TEXTS)(self._run)
 
     def embed(self, text: str) -> Vector:
-        ids = self._tokenizer.encode(_readable(text)).ids
+        # The tokenizer holds the GIL, so it is given little more than the model will read.
+        return self._embed(" ".join(_readable(text).split())[: 16 * MOST_TOKENS])
+
+    def _run(self, text: str) -> Vector:
+        ids = self._tokenizer.encode(text).ids
         if len(ids) > MOST_TOKENS:
             ids = [*ids[: MOST_TOKENS - 1], ids[-1]]
         batch = np.array([ids], dtype=np.int64)
@@ -50,7 +61,8 @@ class TransformersEncoder:
         self._model = open_sentence_transformers("SentenceTransformer", model)
 
     def embed(self, text: str) -> Vector:
-        return unit(self._model.encode(_readable(text), show_progress_bar=False))
+        with unforked:  # also because its tokenizer cannot be used by two threads at once
+            return unit(self._model.encode(_readable(text), show_progress_bar=False))
 
 
 _encoders: dict[str, Lazy[Encoder]] = {}
@@ -74,16 +86,19 @@ def _readable(text: str) -> str:
     return text.strip()[:_MOST_CHARACTERS].encode("utf-8", "replace").decode()
 
 
+@cache
 def open_tokenizer(path: Path) -> Any:
     """A tokenizer that neither pads nor truncates, in either generation of the library."""
     import_gently("tokenizers")
-    from tokenizers import Tokenizer
+    from tokenizers import Tokenizer, models
 
+    # Tokenizer.from_file would hold the GIL for all of these steps at once.
+    document = json.loads(path.read_bytes()) | {"padding": None, "truncation": None}
+    pieces = document["model"]["vocab"]
+    document["model"]["vocab"] = {token["content"]: token["id"] for token in document["added_tokens"]}
     with unforked:
-        tokenizer = Tokenizer.from_file(str(path))
-        if hasattr(tokenizer, "compile"):
-            tokenizer.padding = tokenizer.truncation = None
-            return tokenizer.compile()
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    return tokenizer
+        tokenizer = Tokenizer.from_str(json.dumps(document))
+        time.sleep(0.001)  # hands the GIL over
+        tokenizer.model = models.WordPiece(pieces, unk_token=document["model"]["unk_token"])
+        time.sleep(0.001)
+        return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer

@@ -8,13 +8,13 @@ from .checks import Evidence
 from .checks.words import fold
 from .encoders import Vector
 from .hub import NLI_MODEL, loading_model, open_sentence_transformers
-from .loading import Lazy
+from .loading import Lazy, unforked
 from .network import Reading
 from .signals import Signals
 
 # The revised logit of a claim's being unsupported, as weights on the columns of `Entailment.columns`.
 # training/fit_entailment.py prints them.
-WEIGHTS = (0.0, 0.5, 0.3, 0.1)
+WEIGHTS = (-0.191, 0.424, 0.188, 0.216)
 
 _MOST_CLAIMS = 24  # of a longer answer, only the most doubted claims are read
 _LONGEST_TEXT = 600
@@ -39,7 +39,8 @@ class Entailment:
         units = evidence.units if len(evidence.units) <= _WHOLE_EVIDENCE else signals.nearest
         premise = " ".join(unit.text[:_LONGEST_TEXT] for unit in sorted(units, key=lambda unit: unit.position))
         pair = fold(premise), fold(signals.claim.text[:_LONGEST_TEXT])
-        logits = self._model.predict([pair], show_progress_bar=False)[0]
+        with unforked:  # also because its tokenizer cannot be used by two threads at once
+            logits = self._model.predict([pair], show_progress_bar=False)[0]
         entails, neutral, contradicts = (
             logits[self._labels[name]] for name in ("entailment", "neutral", "contradiction")
         )

@@ -2,14 +2,13 @@
 
 import json
 import math
-from collections.abc import Iterable
+from functools import cache
 from importlib.resources import files
 
 import numpy as np
 
 from .calibration import Calibration
 from .encoders import Encoder, Vector, load_encoder, unit
-from .loading import Lazy
 from .types import Answer, GroundlensScore, UnscorableError
 
 THRESHOLDS = {"sgi": 0.95, "dgi": 0.30}
@@ -23,13 +22,7 @@ class GeometricScorer:
     def __init__(self, model: str, calibration: Calibration) -> None:
         self._encoder = load_encoder(model)
         self._thresholds = THRESHOLDS | dict(calibration.thresholds)
-        self._direction = Lazy(
-            lambda: (
-                unit(np.array(calibration.direction, dtype=np.float32))
-                if calibration.direction
-                else mean_direction(self._encoder, _reference_pairs())
-            )
-        )
+        self._direction = unit(np.array(calibration.direction, np.float32)) if calibration.direction else None
 
     def score(self, answer: Answer) -> GroundlensScore:
         if not answer.response.strip():
@@ -54,7 +47,7 @@ class GeometricScorer:
         step = self._encoder.embed(answer.response) - self._encoder.embed(answer.question)
         if np.linalg.norm(step) < _SAME_POINT:
             return self._verdict("dgi", 0.0, 0.0, "the response repeats the question")
-        direction = self._direction.get()
+        direction = _reference_direction(self._encoder) if self._direction is None else self._direction
         if direction.shape != step.shape:
             raise UnscorableError("error", "The calibration's DGI direction was fitted with another model.")
         value = float(unit(step) @ direction)
@@ -68,11 +61,8 @@ class GeometricScorer:
         return GroundlensScore(value, normalized, flagged, method, explanation, redacted_explanation=explanation)
 
 
-def mean_direction(encoder: Encoder, pairs: Iterable[tuple[str, str]]) -> Vector:
-    """DGI's reference direction: the mean step from a question to its verified answer."""
+@cache
+def _reference_direction(encoder: Encoder) -> Vector:
+    """The mean step from a question to its answer, over the pairs that ship with the package."""
+    pairs = json.loads((files(__package__) / "data" / "reference-pairs.json").read_bytes())["pairs"]
     return unit(np.mean([unit(encoder.embed(answer) - encoder.embed(question)) for question, answer in pairs], axis=0))
-
-
-def _reference_pairs() -> list[tuple[str, str]]:
-    document = json.loads((files(__package__) / "data" / "reference-pairs.json").read_bytes())
-    return [(question, answer) for question, answer in document["pairs"]]

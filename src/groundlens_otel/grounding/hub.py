@@ -13,6 +13,7 @@ from .types import UnscorableError
 logger = logging.getLogger("groundlens_otel")
 
 DEFAULT_MODEL = "all-MiniLM-L6-v2"
+DIMENSIONS = 384
 NLI_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
 ONNX_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 TOKENIZER, WEIGHTS = "tokenizer.json", "onnx/model.onnx"
@@ -63,11 +64,12 @@ def onnx_folder(model: str, *, force: bool = False) -> Path:
     import_gently("huggingface_hub.file_download")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    paths = [try_to_load_from_cache(ONNX_REPOSITORY, name) for name in ONNX_FILES]
-    if force or not all(isinstance(path, str) for path in paths):
-        _announce(ONNX_REPOSITORY)
-        paths = [hf_hub_download(ONNX_REPOSITORY, name, force_download=force) for name in ONNX_FILES]
-    return Path(str(paths[0])).parent
+    tokenizer, weights = (try_to_load_from_cache(ONNX_REPOSITORY, name) for name in ONNX_FILES)
+    if force or not (isinstance(tokenizer, str) and isinstance(weights, str)):
+        tokenizer = hf_hub_download(ONNX_REPOSITORY, TOKENIZER, force_download=force)
+        _announce(ONNX_REPOSITORY)  # only now, so that an offline process is not told of a download at every retry
+        hf_hub_download(ONNX_REPOSITORY, WEIGHTS, force_download=force)
+    return Path(tokenizer).parent
 
 
 def open_sentence_transformers(kind: str, model: str) -> Any:

@@ -8,10 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .encoders import Vector, open_tokenizer, unit
-from .hub import DEFAULT_MODEL, TOKENIZER, WEIGHTS, loading_model, needs_sentence_transformers, onnx_folder
+from .hub import DEFAULT_MODEL, DIMENSIONS, TOKENIZER, WEIGHTS, loading_model, needs_sentence_transformers, onnx_folder
 from .loading import Lazy
-
-DIMENSIONS = 384
 
 _PIECES = 30_522
 # The fitted model knows this table and no other, so it is found by its first values. ONNX and safetensors files
@@ -19,7 +17,7 @@ _PIECES = 30_522
 _TABLE_START = bytes.fromhex("00c0a3bc00005fbb008070bc00c03f3c00e054bb00804f3c0040823c0020f73b")
 _SEARCHED_BYTES = 2_000_000
 _FIRST_WORD = 1996  # the pieces before it are single characters and placeholders; from it on, the commonest come first
-_CACHED_WORDS = 12_000  # about 20 MB
+_CACHED_WORDS = 8000  # about 15 MB
 
 
 class Entry(NamedTuple):
@@ -31,9 +29,12 @@ class Lexicon:
     def __init__(self, weights: Path, tokenizer: Path) -> None:
         if (start := _table_start(weights)) < 0:
             raise ValueError(f"these are not the weights of {DEFAULT_MODEL}")
-        table = np.fromfile(weights, "<f4", _PIECES * DIMENSIONS, offset=start).reshape(_PIECES, DIMENSIONS)
-        table -= table[_FIRST_WORD : _FIRST_WORD + 4000].mean(axis=0)
-        self._table = table.astype(np.float16)
+        self._table = np.empty((_PIECES, DIMENSIONS), np.float16)
+        with weights.open("rb") as file:
+            file.seek(start)
+            for rows in np.array_split(self._table, 32):  # so that the whole is never held at full precision
+                rows[:] = np.frombuffer(file.read(rows.size * 4), "<f4").reshape(rows.shape)
+        self._centre = self._table[_FIRST_WORD : _FIRST_WORD + 4000].mean(axis=0, dtype=np.float32)
         self._tokenizer = open_tokenizer(tokenizer)
         self.entry = lru_cache(_CACHED_WORDS)(self._entry)
 
@@ -46,7 +47,7 @@ class Lexicon:
         else:
             pieces = self._tokenizer.encode(word, add_special_tokens=False).ids
             rarity = min(1 + len(pieces) / 20, 1.25)
-        return Entry(unit(self._table[pieces].sum(axis=0, dtype=np.float32)), rarity)
+        return Entry(unit((self._table[pieces] - self._centre).sum(axis=0)), rarity)
 
 
 _lexicons: dict[str, Lazy[Lexicon]] = {}

@@ -42,7 +42,7 @@ def read_signals(answer: Answer, checked: Checked, lexicon: Lexicon) -> list[Sig
     asked = frozenset(stems(answer.question[:2000]))
     said: set[str] = set()
     found = []
-    for claim in checked.claims:
+    for at, claim in enumerate(checked.claims):
         words = words_of(claim.text) if claim.asserts else []
         if any(word.content for word in words):
             alignment = aligner.align(claim.text, words)
@@ -52,6 +52,7 @@ def read_signals(answer: Answer, checked: Checked, lexicon: Lexicon) -> list[Sig
             columns["count"] = np.log1p([min(aligner.count(word), 8) for word in words])
             said.update(word.root for word in words)
             found.append(_signals(claim, alignment, {name: np.asarray(row, float) for name, row in columns.items()}))
+            found[-1].overall["settled"] = at in checked.settled
     _add_answer_signals(found, sum(len(passage.text) for passage in answer.evidence))
     return found
 
@@ -145,7 +146,7 @@ def _runs(same: NDArray[np.bool_]) -> NDArray[np.int16]:
 def _neighbour_signals(alignment: Alignment, support: Vector, content: NDArray[np.bool_]) -> Columns:
     """Whether a word keeps in the evidence the company that it has in the claim."""
     places = np.cumsum(content)
-    apart = places[None, :] - places[:, None]
+    apart: NDArray[np.intp] = places[None, :] - places[:, None]
     strong = support**2
     columns = {}
     for name, near in (("previous", apart == -1), ("next", apart == 1), ("window", (abs(apart) <= 3) & (apart != 0))):
@@ -153,7 +154,7 @@ def _neighbour_signals(alignment: Alignment, support: Vector, content: NDArray[n
         count = near.sum(axis=1, keepdims=True)
         company = np.where(count, near @ strong / np.maximum(count, 1), 1)
         columns[f"with_{name}"] = (company * strong).max(axis=1)
-    pairs = (alignment.same[1:, 1:] & alignment.same[:-1, :-1]).any(axis=1)
+    pairs = np.asarray((alignment.same[1:, 1:] & alignment.same[:-1, :-1]).any(axis=1))
     padded = np.pad(pairs, 1, "edge") if len(pairs) else np.ones(2)
     return columns | {"pair_before": padded[:-1], "pair_after": padded[1:]}
 
@@ -194,14 +195,14 @@ def _replacement_signals(alignment: Alignment, best: int, content: NDArray[np.bo
 def _claim_signals(claim: Claim, alignment: Alignment, best: int, weights: Vector) -> Columns:
     first, last = np.append(alignment.starts, len(alignment.unit_words))[best : best + 2]
     nearest = alignment.unit_words[first:last]
-    used = alignment.same[:, first:last].any(axis=0)[[word.content for word in nearest]]
+    used = np.asarray(alignment.same[:, first:last].any(axis=0))[[word.content for word in nearest]]
     negated, denied = any(map(is_negation, alignment.words)), any(map(is_negation, nearest))
     return {
         "length": np.log(len(alignment.words)),
         "listed": claim.listed,
         "lead_in": claim.text.endswith(":"),
         "from_field": bool(alignment.units and alignment.units[best].is_field),
-        "fields": np.mean([bool(unit.key) for unit in alignment.units] or [0]),
+        "fields": np.mean([bool(unit.key) for unit in alignment.units] or [False]),
         "sentence_cosine": unit(weights @ alignment.vectors) @ unit(alignment.unit_vectors[first:last].sum(axis=0)),
         "nearest_used": used.mean() if len(used) else 0,
         "adds_negation": negated and not denied,
