@@ -8,7 +8,7 @@ import argparse
 import subprocess
 import sys
 from collections.abc import Callable, Iterable
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,6 @@ from sklearn.metrics import f1_score, roc_auc_score
 from groundlens_otel.grounding import Answer, GroundlensScore, Scorer, make_scorer
 from groundlens_otel.grounding.calibration import Calibration
 from groundlens_otel.grounding.claims import ClaimsScorer
-from groundlens_otel.grounding.encoders import load_encoder
 from groundlens_otel.grounding.hub import DEFAULT_MODEL
 from groundlens_otel.grounding.network import Network
 from training import examples

@@ -49,9 +49,7 @@ def speed(data: Path) -> None:
         again += seconds(evaluate, *row)
         sgi += sum(seconds(peer.embed, text) for text in row)
     each = 1000 / len(rows)
-    print(
-        f"CPU an answer ({len(rows)}): claims {cold * each:.0f} ms cold and {again * each:.0f} ms warm;"
-    )
+    print(f"CPU an answer ({len(rows)}): claims {cold * each:.0f} ms cold and {again * each:.0f} ms warm;")
     print(f"  SGI through sentence-transformers {sgi * each:.0f} ms; ratio {cold / sgi:.2f}")
 
 

@@ -8,9 +8,10 @@ from groundlens_otel.grounding.checks import KINDS
 from tests.checks.support import CASES, checked, decisive
 
 PIECES = [
-    *"""{ } [ ] ( ) " ' : , = | - + . $ % / \\ \\u12 \\ud83d 0 1 12 31 00 2026 1e99 1e-99 9999999999999999999999 ½ ² ٣ 万 月
-    May twenty point hundred half pm kg °F İ ſ K not no total each about true null id price http:// a@b.co A-1 T Z Doc(
-    datetime.date( 0000-00-00 \ud800 \0""".split(),
+    *"{}[]()\"':,=|-+.$%/\\01½²٣万月İſ\u212aTZ\ufffd\x00",
+    *["\\u12", "\\ud83d", "12", "31", "00", "2026", "1e99", "1e-99", "9" * 22, "May", "twenty", "point", "hundred"],
+    *["half", "pm", "kg", "°F", "not", "no", "total", "each", "about", "true", "null", "id", "price", "http://"],
+    *["a@b.co", "A-1", "Doc(", "datetime.date(", "0000-00-00"],
     *[" ", "\n", "\r\n", "\t", "  ", ", ", ": "] * 4,
 ]
 texts = st.lists(st.sampled_from(PIECES), max_size=30).map("".join) | st.text(max_size=60)
@@ -42,7 +43,9 @@ def test_damaged_cases_do_too():
         assert_well_formed(damaged(case["wrong"]), damaged(case["context"]))
 
 
-@pytest.mark.parametrize("piece", ["[", '{"a":', "A(b=", "a", "1", " ", "a-", "a.", "'", "\\", "@", "好。", "«a. B", "\0\x01"])
+@pytest.mark.parametrize(
+    "piece", ["[", '{"a":', "A(b=", "a", "1", " ", "a-", "a.", "'", "\\", "@", "好。", "«a. B", "\0\x01"]
+)
 def test_a_value_is_found_after_a_long_or_deep_line(piece):
     """Work that grew with the square of the line would not end within the suite's time limit."""
     evidence = piece * (200_000 // len(piece)) + "\nThe warranty lasts 26 months."

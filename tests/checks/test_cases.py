@@ -21,7 +21,9 @@ def describe(case):
     return case.get("id") or f"{case['kind']}: {case['question']}"
 
 
-@pytest.mark.parametrize("case", list(map(json.loads, AGENT_CASES.read_text(encoding="utf-8").splitlines())), ids=describe)
+@pytest.mark.parametrize(
+    "case", list(map(json.loads, AGENT_CASES.read_text(encoding="utf-8").splitlines())), ids=describe
+)
 def test_agent_cases_need_no_model(case):
     assert bool(faults_of(case, case["response"])) == case["hallucinated"]
 

@@ -66,7 +66,10 @@ def test_what_follows_a_refusal_is_a_claim():
 
 def test_an_invented_value_in_an_offer_is_still_invented():
     order = {"order": "AB-1234", "total": 40}
-    assert decisive("Shall I refund the $95 for order AB-1243?", order) == [("number", "$95"), ("identifier", "AB-1243")]
+    assert decisive("Shall I refund the $95 for order AB-1243?", order) == [
+        ("number", "$95"),
+        ("identifier", "AB-1243"),
+    ]
     assert decisive("Shall I show 5 more orders, or try Saturday at 9 am?", order) == []
     assert decisive("Please give me the code, e.g. XY-9999.", order) == []
 

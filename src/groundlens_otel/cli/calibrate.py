@@ -25,7 +25,8 @@ def calibrate(
         typer.Option(metavar="NAME", help="claims, nli or geometric; repeatable.", show_default="claims, geometric"),
     ] = None,
     model: Annotated[
-        str, typer.Option(metavar="NAME", envvar="GROUNDLENS_MODEL", help="The embedding model: a hub name or a folder.")
+        str,
+        typer.Option(metavar="NAME", envvar="GROUNDLENS_MODEL", help="The embedding model: a hub name or a folder."),
     ] = DEFAULT_MODEL,
 ) -> None:
     """Fit thresholds, and a DGI direction, to your own labelled answers.

@@ -14,7 +14,8 @@ from ..terminal import printable
 def download(
     scorer: Annotated[str, typer.Option(metavar="NAME", help="claims, nli or geometric.")] = "claims",
     model: Annotated[
-        str, typer.Option(metavar="NAME", envvar="GROUNDLENS_MODEL", help="The embedding model: a hub name or a folder.")
+        str,
+        typer.Option(metavar="NAME", envvar="GROUNDLENS_MODEL", help="The embedding model: a hub name or a folder."),
     ] = hub.DEFAULT_MODEL,
     to: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Also copy the default model here, for an offline machine.")

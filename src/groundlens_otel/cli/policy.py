@@ -9,7 +9,6 @@ import typer
 
 from ..terminal import printable
 from . import reading
-from .report import _named
 
 if TYPE_CHECKING:
     from ..policy.replay import Replayed
@@ -49,7 +48,7 @@ def replay(
     rules = read_policy(file)
     traces = reading.read_traces(sources)
     if not traces:
-        raise ValueError(f"{_named(sources)}: no spans were found")
+        raise ValueError(f"{reading.named(sources)}: no spans were found")
     if score:
         traces = reading.scored(traces, reading.chosen_scorer(scorer, model, None))
     outcomes: Counter[str] = Counter()

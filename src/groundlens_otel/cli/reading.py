@@ -138,3 +138,11 @@ def scored(traces: list[list["SpanRecord"]], scorer: "Scorer") -> list[list["Spa
     if count := sum(span.text(attributes.EXPLANATION).endswith(EVIDENCE_GAP) for span in spans):
         logger.warning("%s scored on part of the evidence. %s", counted(count, "model call"), EVIDENCE_GAP)
     return traces
+
+
+def named(sources: list[str]) -> str:
+    """The sources, as an error message names them."""
+    from ..rebuild.jaeger_api import without_password
+
+    names = ", ".join("standard input" if source == "-" else without_password(source) for source in sources[:3])
+    return f"{names} and {len(sources) - 3} more" if sources[3:] else names

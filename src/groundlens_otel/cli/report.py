@@ -74,7 +74,7 @@ def report(
         reading.with_search(sources, traceID=trace_id, service=service, start=since, end=until, limit=limit)
     )
     if not spans:
-        raise ValueError(f"{_named(sources)}: no spans were found")
+        raise ValueError(f"{reading.named(sources)}: no spans were found")
     traces = [AgentTrace(each) for each in (reading.scored(spans, chosen) if chosen else spans)]
 
     if output == Path("-"):
@@ -86,13 +86,6 @@ def report(
         replace_file(output, _rendered(traces, form, advance))
     steps, flagged = sum(trace.total_steps for trace in traces), sum(trace.flagged_steps for trace in traces)
     print(printable(f"Wrote {output}: traces {len(traces)}, scored steps {steps}, flagged {flagged}"), file=sys.stderr)
-
-
-def _named(sources: list[str]) -> str:
-    from ..rebuild.jaeger_api import without_password
-
-    names = ", ".join("standard input" if source == "-" else without_password(source) for source in sources[:3])
-    return f"{names} and {len(sources) - 3} more" if sources[3:] else names
 
 
 def _refuse_to_overwrite(sources: list[str], output: Path) -> None:

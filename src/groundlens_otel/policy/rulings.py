@@ -158,8 +158,8 @@ def _callback_spans() -> list[Span]:
     manager = (var_child_runnable_config.get() or {}).get("callbacks")
     if not isinstance(manager, BaseCallbackManager) or manager.parent_run_id is None:
         return []
-    runs = [each._runs.get(manager.parent_run_id) for each in manager.handlers if isinstance(each, SpanHandler)]
-    return [run.operation.span for run in runs if run and run.operation and run.operation.span]
+    handlers = [handler for handler in manager.handlers if isinstance(handler, SpanHandler)]
+    return [span for handler in handlers if (span := handler.span_around(manager.parent_run_id))]
 
 
 def _rank(decision: Decision, replies: bool) -> tuple[int, bool]:

@@ -16,6 +16,7 @@ from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import LLMResult
 from opentelemetry.context import Context
+from opentelemetry.trace import Span
 
 from ..internals.loop import watch_loops
 from ..internals.patching import MovedError
@@ -89,6 +90,11 @@ class SpanHandler(BaseCallbackHandler):
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._runs: dict[UUID, Run] = {}
+
+    def span_around(self, run_id: UUID) -> Span | None:
+        """The span of the operation that a LangChain run is part of."""
+        run = self._runs.get(run_id)
+        return run.operation.span if run and run.operation else None
 
     def _begin(self, kind: str, serialized: Mapping[str, Any] | None, event: Mapping[str, Any]) -> Run:
         serialized = serialized or {}

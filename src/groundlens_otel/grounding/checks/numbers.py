@@ -26,8 +26,8 @@ _SIGN = re.compile(r"(?:(?<![\w%)+-])(?<!\d )([-+–])|\b(minus |negative ))$", 
 _ORDINAL = re.compile(r"(?:st|nd|rd|th)\b")
 _TOKEN = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)?|\S")
 _IDIOM = re.compile(
-    r"\b(?:(half an?|half a dozen|a dozen|dozen|half|quarter|once|twice|double|single|both|couple|pair|fortnight|decade)"
-    r"|(an?|per|every|next|last)(?= (?:minute|hour|day|week|month|year)\b))\b",
+    r"\b(?:(half an?|half a dozen|a dozen|dozen|half|quarter|once|twice|double|single|both|couple|pair|fortnight"
+    r"|decade)|(an?|per|every|next|last)(?= (?:minute|hour|day|week|month|year)\b))\b",
     re.I,
 )
 _IDIOMS = {"dozen": 12, "a dozen": 12, "half a dozen": 6, "half": 0.5, "half a": 0.5, "half an": 0.5, "quarter": 0.25}
