@@ -20,7 +20,7 @@ def command(monkeypatch, capsys):
         with pytest.raises(SystemExit) as caught:
             main()
         printed = capsys.readouterr()
-        return caught.value.code or 0, (printed.out + printed.err).splitlines()
+        return caught.value.code, (printed.out + printed.err).splitlines()
 
     return call
 

@@ -37,7 +37,7 @@ def main() -> None:
         if not hasattr(error, "format_message"):
             raise
         status = _refuse(f"{error.format_message()} See --help.")
-    sys.exit(status)
+    sys.exit(status or 0)
 
 
 def _refuse(message: str) -> int:

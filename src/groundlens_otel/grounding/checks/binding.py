@@ -76,7 +76,8 @@ class Binder:
 
     def _is_free_standing(self, hit: Hit) -> bool:
         """The user's own values, and a calculator's bare result, may be put to any use."""
-        return self._evidence.source_of(hit.document) == "user" or (len(hit.document.units) == 1 and not hit.unit.key)
+        is_bare = hit.unit.is_packed or (len(hit.document.units) == 1 and not hit.unit.key)
+        return is_bare or self._evidence.source_of(hit.document) == "user"
 
     def _beats(self, mention: Mention[Value], rival: Hit, hit: Hit) -> bool:
         scopes = mention.scopes

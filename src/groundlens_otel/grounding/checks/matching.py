@@ -229,7 +229,8 @@ def is_shifted_date(stated: Date | Weekday, evidence: Evidence, spans: Iterable[
         days = [(stated.readings[0] - shift) % 7 for shift in shifts]
         return any(document.between("weekday", day, day) for document in evidence.documents for day in days)
     shifts |= {sign * span for span in spans for sign in (1, -1) if span < 400}
-    for date in filter(None, (as_date(day, 2024) for day in stated.readings)):
+    years = (2024, 2025)  # a date with no year may lie in a leap year or not
+    for date in filter(None, (as_date(day, year) for day in stated.readings for year in years)):
         for shift in shifts:
             base = date - datetime.timedelta(shift)
             if has_day(Day(0, base.month, base.day), evidence):

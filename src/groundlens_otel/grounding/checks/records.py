@@ -65,6 +65,11 @@ class Unit:
         return _STATES.get(self.value.lower()) if self.key and len(self.value) < 6 else None
 
     @property
+    def is_packed(self) -> bool:
+        """Whether it holds many values from past the limit on units, which have lost their records."""
+        return not (self.record.size or self.record.parent)
+
+    @property
     def is_field(self) -> bool:
         return bool(self.key) and len(self.value) <= LONGEST_FIELD and self.value.count(" ") < 6
 
