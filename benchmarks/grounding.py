@@ -88,6 +88,7 @@ def ragtruth(data: Path, held_out: HeldOut) -> None:
 
 def agents(data: Path, held_out: HeldOut) -> None:
     report("Short answers, claims", examples.short_answers(), held_out.score)
+    report("New cases of its kinds, claims", examples.held_back_cases(), shipped("claims"))
     report("agent-cases, claims", examples.labelled(data, "agent-cases"), shipped("claims"))
     for kind, (flagged, total) in airline.replay(data, ByConversation(data, held_out)).items():
         print(f"Airline {kind}, claims: {flagged / total:.1%} flagged ({flagged} of {total})", flush=True)

@@ -57,6 +57,14 @@ def short_answers() -> Iterator[Example]:
             yield Example("short", "Short", row["question"], answer, bool(spans), spans)
 
 
+def held_back_cases() -> Iterator[Example]:
+    """Model-written and model-labelled pairs that serve only to measure. No rule or parameter may be fitted to them."""
+    for row in rows(Path(__file__).with_name("held-back-cases.jsonl")):
+        for label in ("right", "wrong"):
+            answer = answer_from(row["question"], row[label], row["context"])
+            yield Example("cases", "Cases", row["question"], answer, label == "wrong", None)
+
+
 def airline_replies(data: Path) -> Iterator[Example]:
     """Real replies to a tool result, presumed right. Trials of one customer's task share a group."""
     conversations = {row["id"]: row["messages"] for row in rows(data / "airline-conversations.jsonl.gz")}

@@ -27,11 +27,11 @@ PARAMETERS = Path(grounding.__file__).parent / "data" / "claims.npz"
 
 @dataclass(frozen=True)
 class Recipe:
-    members: int = 4
-    steps: int = 550
+    members: int = 8
+    steps: int = 1500
     batch: int = 32
-    width: int = 32
-    meaning: int = 8
+    width: int = 48
+    meaning: int = 16
     rate: float = 4e-3
     decay: float = 0.5
     dropout: float = 0.15
@@ -39,8 +39,9 @@ class Recipe:
     word_loss: float = 0.6
     answer_loss: float = 5.0
     # Most of what an agent says is right, whereas half of these examples are wrong by construction.
-    right_agent_reply: float = 4.0
-    sentence_share: float = 0.4
+    right_agent_reply: float = 3.0
+    invention: float = 2.5  # and a fact from nowhere is the fault that users most expect to be caught
+    short_share: float = 0.6  # how often a short answer is drawn, beside any other example
 
 
 class Table:
@@ -56,9 +57,9 @@ class Table:
                 claim_counts.append(len(claims))
             for signals in claims:
                 arrays.append(as_arrays(signals, self.word_names, self.claim_names))
-                for word in signals.words:
+                for word, vector in zip(signals.words, signals.vectors, strict=True):
                     faulty.append(example.is_faulty(signals.claim.start + word.start, signals.claim.start + word.end))
-                    texts.append(word.text)
+                    texts.append(word.text if vector.any() else "")
         vocabulary, self.word_numbers = np.unique(texts, return_inverse=True)
         self.vectors = torch.tensor(lexicon.vectors(vocabulary.tolist()))
         self.by_word = np.concatenate([by_word for by_word, _ in arrays])
@@ -68,6 +69,11 @@ class Table:
         self.faulty_words = np.array(faulty)
         self.faulty_claims = np.maximum.reduceat(self.faulty_words, self.first_words)
         self.wrong = np.array([example.wrong for example in self.examples])
+
+    def invented_words(self) -> np.ndarray:
+        """For each answer, how many of its faulty words are nowhere in the evidence."""
+        invented = self.faulty_words & (self.by_word[:, self.word_names.index("absent")] > 0)
+        return np.add.reduceat(invented.astype(int), self.first_words[self.first_claims])
 
 
 class Batch:
@@ -162,8 +168,9 @@ def _fit_member(
     torch.set_num_threads(1)
     torch.manual_seed(seed)
     datasets = np.array([example.dataset for example in table.examples])
-    chances = used * np.where(datasets == "sentences", recipe.sentence_share, 1)
+    chances = used * np.where(datasets == "short", recipe.short_share, 1)
     weights = np.where(np.isin(datasets, ("short", "airline")) & ~table.wrong, recipe.right_agent_reply, 1)
+    weights = np.where((datasets == "short") & (table.invented_words() >= 2), recipe.invention, weights)
     member = Member(len(table.word_names), len(table.claim_names), recipe)
     optimizer = torch.optim.AdamW(member.parameters(), recipe.rate, weight_decay=recipe.decay, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, recipe.rate, total_steps=recipe.steps, pct_start=0.15)

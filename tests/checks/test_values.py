@@ -60,11 +60,35 @@ def test_a_time_is_read_on_either_clock(time):
         ({"number": 12, "street": "Mill Lane"}, "Go to 12 Mill Ln.", "Go to 12 Hill Lane.", "address"),
         ({"to": "IAH", "pilot": "Ada"}, "The pilot to Houston is Ada.", "The pilot is Grace.", "name"),
         ({"garden": None}, "Whether it has a garden is unknown.", "It has a garden.", "null"),
+        ({"sku": "KB-2", "in_stock": False}, "KB-2 is out of stock.", "KB-2 is in stock.", "boolean"),
+        ({"suite": "smoke", "passed": True}, "The smoke suite passed.", "The smoke suite failed.", "boolean"),
+        ("<item><inStock>false</inStock></item>", "It is out of stock.", "It is in stock.", "boolean"),
+        ('<ps><p name="A1" eur="9"/><p name="B2" eur="29"/></ps>', "B2 costs €29.", "B2 costs €9.", "record"),
+        ("hosts:\n  - name: web\n    gb: 16\n  - name: db\n    gb: 64", "db has 64 GB.", "db has 16 GB.", "record"),
+        ([{"inn": "Astra", "eur": 140}, {"inn": "Bel", "eur": 95}], "Bel is cheapest.", "Astra is cheapest.", "record"),
+        ("Ash costs $5 a month, Elm $7.", "Elm, at $7 a month.", "Elm, at $8 a month.", "number"),
+        ("Of the 50 who sat it, 45 passed.", "90% passed.", "45% passed.", "number"),
+        ("Give 48 hours' notice.", "Give two days.", "Give three days.", "number"),
+        ("It takes 45 minutes.", "It takes three quarters of an hour.", "It takes 3 hours.", "number"),
+        ("It ran for a decade.", "It ran for ten years.", "It ran for 12 years.", "number"),
+        ("It was built in 1928.", "It is from the 1920s.", "It is from the 1930s.", "number"),
+        ({"kWh": 1725}, "You used 1,725 kWh.", "You used 1,725 MWh.", "unit"),
+        ({"at": "10:40"}, "It was at twenty to eleven.", "It was at twenty past eleven.", "time"),
+        ("It starts at 12:00.", "It starts at noon.", "It starts at midnight.", "time"),
+        ("It is on 14 and 15 January.", "It is on January 14-15.", "It is on January 14-16.", "date"),
+        ("Breakfast is included in the room rate.", "Breakfast is included.", "Breakfast is not included.", "negation"),
+        ("Clutches, tyres and pads are excluded.", "Clutches are excluded.", "Clutches are included.", "negation"),
     ],
 )
 def test_values_are_compared_by_meaning(evidence, right, wrong, kind):
     assert decisive(right, evidence) == []
     assert [found for found, _ in decisive(wrong, evidence)] == [kind]
+
+
+def test_the_question_may_call_for_a_sum():
+    evidence = "The desk closed 31 tickets on Monday and 24 on Tuesday."
+    assert decisive("It closed 55.", evidence, question="How many did it close?") == []
+    assert decisive("It closed 56.", evidence, question="How many did it close?") == [("number", "56")]
 
 
 def test_a_sum_that_could_be_chance_is_not_accepted():

@@ -14,7 +14,8 @@ from .network import Reading
 from .signals import Signals
 from .types import Answer, Finding
 
-_STITCHING = 0.12  # the most hazard that stitching adds to an answer: enough to rank it, too little to flag it
+# The most hazard that each kind of stitching adds to an answer: enough to rank it, too little to flag it.
+_SEAM, _SPLICE = 0.03, 0.1
 _HARMLESS = 0.03  # a claim with less hazard than this is small talk, whatever the prompt says
 
 
@@ -90,13 +91,16 @@ def _stitching(claims: list[Signals]) -> list[float]:
     """
     if not claims:
         return []
-    copied = np.mean([claim.overall["copied_2"] * (1 - claim.overall["fields"]) for claim in claims])
-    extractive = np.clip((copied - 0.55) / 0.2, 0, 1)
-    seams = [
-        (1 - claim.overall["copied_3"]) + (1 - claim.by_word["in_best_1"].mean()) if len(claim.words) >= 4 else 0
-        for claim in claims
-    ]
-    return [float(_STITCHING * extractive * np.tanh(2 * seam) / len(claims) ** 0.5) for seam in seams]
+    words, pairs = (
+        np.mean([claim.overall[name] * (1 - claim.overall["fields"]) for claim in claims])
+        for name in ("copied_1", "copied_2")
+    )
+    extractive = np.clip((words - 0.9) / 0.06, 0, 1) * np.clip((pairs - 0.72) / 0.14, 0, 1)
+    hazards = []
+    for claim in claims:
+        seams = (1 - claim.overall["copied_3"]) + (1 - claim.by_word["in_best_1"].mean())
+        hazards.append((_SEAM * np.tanh(2 * seams) + _SPLICE * claim.overall["splices"]) * (len(claim.words) >= 4))
+    return [float(extractive * hazard / len(claims) ** 0.5) for hazard in hazards]
 
 
 def in_english(answer: Answer, checked: Checked, lexicon: Lexicon) -> bool:

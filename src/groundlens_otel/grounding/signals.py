@@ -7,13 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .alignment import Aligner, Alignment, Word, is_negation, words_of
-from .checks import Checked, Claim, Unit, stems
+from .checks import Checked, Claim, Unit
+from .checks.words import vocabulary
 from .encoders import Vector, unit
 from .lexicon import Lexicon
 from .types import Answer
 
 Columns = dict[str, Any]
 
+_CONNECTIVES = vocabulary("and or but while whereas then which also")
+# Stop words, which tell advice and small talk from a statement of fact.
+_MANNERS = {
+    "to_reader": vocabulary("you your you're you'll you'd"),
+    "of_self": vocabulary("i i'm i've i'll me let's"),
+    "hedged": vocabulary("would could might may should if"),
+    "adding": vocabulary("also too plus additionally"),
+    "stating": vocabulary("is are was were has includes comes"),
+}
 _FAULT_GROUPS = {
     "value": ("number", "unit", "sign", "date", "time", "identifier", "url", "address"),
     "name": ("name",),
@@ -39,7 +49,9 @@ def read_signals(answer: Answer, checked: Checked, lexicon: Lexicon) -> list[Sig
     """The signals of each claim that asserts something."""
     aligner = Aligner(checked.evidence, lexicon)
     marks = _marks(answer.response, checked)
-    asked = frozenset(stems(answer.question[:2000]))
+    question = [word for word in words_of(answer.question[:2000]) if word.content]
+    asked, asked_vectors = {word.root for word in question}, lexicon.vectors([word.text for word in question])
+    opening = next((word.text for word in words_of(answer.response[:20])), "")
     said: set[str] = set()
     found = []
     for at, claim in enumerate(checked.claims):
@@ -48,11 +60,12 @@ def read_signals(answer: Answer, checked: Checked, lexicon: Lexicon) -> list[Sig
             alignment = aligner.align(claim.text, words)
             columns = _own_signals(claim, words, marks, lexicon)
             columns["asked"] = [word.root in asked for word in words]
+            columns["asked_cosine"] = (alignment.vectors @ asked_vectors.T).max(axis=1, initial=0)
             columns["said_before"] = [word.root in said for word in words]
             columns["count"] = np.log1p([min(aligner.count(word), 8) for word in words])
             said.update(word.root for word in words)
             found.append(_signals(claim, alignment, {name: np.asarray(row, float) for name, row in columns.items()}))
-            found[-1].overall["settled"] = at in checked.settled
+            found[-1].overall.update(settled=at in checked.settled, says_yes=opening == "yes", says_no=opening == "no")
     _add_answer_signals(found, sum(len(passage.text) for passage in answer.evidence))
     return found
 
@@ -81,6 +94,7 @@ def _own_signals(claim: Claim, words: list[Word], marks: dict[str, NDArray[np.bo
         "capital": [at > 0 and claim.text[word.start].isupper() for at, word in enumerate(words)],
         "rarity": [lexicon.entry(word.text).rarity for word in words],
         "place": np.arange(len(words)) / len(words),
+        "concluded": np.cumsum([word.text == "so" for word in words]) > 0,
         "negated": [0 < word.since_negation <= 4 for word in words],
         "after_negation": [word.since_negation > 0 for word in words],
         "before_negation": [negations[at + 1 : at + 5].any() for at in range(len(words))],
@@ -91,6 +105,8 @@ def _signals(claim: Claim, alignment: Alignment, columns: Columns) -> Signals:
     content = np.array([word.content for word in alignment.words])
     support = np.maximum.reduceat(alignment.similarity, alignment.starts, axis=1)  # of each word, by each unit
     known = (columns["count"] > 0) | (columns["confirmed"] > 0) | (support.max(axis=1) > 0.99)
+    respelled = (columns["confirmed"] > 0) & (support.max(axis=1) < 0.99)  # "noon" for 12:00
+    support[respelled] = 1
     weights = content * (0.3 + columns["rarity"])
     order, covered = _cover(support, weights / weights.sum())
     runs = _runs(alignment.same)
@@ -109,11 +125,12 @@ def _signals(claim: Claim, alignment: Alignment, columns: Columns) -> Signals:
     }
     by_word = {name: np.asarray(column, np.float32)[content] for name, column in columns.items()}
     overall = {**_claim_signals(claim, alignment, order[0], weights), **_copying_signals(alignment.same, runs)}
+    overall["splices"] = np.tanh(_splices(claim.text, alignment))
     overall["absent_words"] = np.log1p(by_word["absent"].sum())
     overall["absent_run"] = np.log1p(max(map(len, bytes(by_word["absent"] > 0).split(b"\0"))))
     nearest = [alignment.units[at] for at in dict.fromkeys(order)] if alignment.units else []
     words = [word for word in alignment.words if word.content]
-    return Signals(claim, words, nearest, by_word, overall, alignment.vectors[content])
+    return Signals(claim, words, nearest, by_word, overall, (alignment.vectors * ~respelled[:, None])[content])
 
 
 def _cover(support: Vector, weights: Vector) -> tuple[list[int], list[Vector]]:
@@ -136,11 +153,16 @@ def _nearby_support(alignment: Alignment, support: Vector, best: int) -> Vector:
 
 def _runs(same: NDArray[np.bool_]) -> NDArray[np.int16]:
     """For each word, the length of the longest run of words around it that is copied from the evidence."""
-    ahead, behind = same.astype(np.int16), same.astype(np.int16)
-    for at in range(1, len(same)):
-        behind[at, 1:] *= behind[at - 1, :-1] + 1
-        ahead[-at - 1, :-1] *= ahead[-at, 1:] + 1
-    return np.asarray((ahead + behind - same).max(axis=1), np.int16)
+    behind = _runs_ahead(same[::-1, ::-1])[::-1, ::-1]
+    return np.asarray((_runs_ahead(same) + behind - same).max(axis=1), np.int16)
+
+
+def _runs_ahead(same: NDArray[np.bool_]) -> NDArray[np.int16]:
+    """For each word of the claim and each of the units, how many words from there on are the same."""
+    ahead = same.astype(np.int16)
+    for at in reversed(range(len(same) - 1)):
+        ahead[at, :-1] *= ahead[at + 1, 1:] + 1
+    return ahead
 
 
 def _neighbour_signals(alignment: Alignment, support: Vector, content: NDArray[np.bool_]) -> Columns:
@@ -189,7 +211,15 @@ def _replacement_signals(alignment: Alignment, best: int, content: NDArray[np.bo
         "replaced": replaced,
         "replacement_cosine": alignment.similarity[np.arange(len(content)), other] * (replaced > 0),
         "left_out_cosine": (alignment.similarity * left_out).max(axis=1),
+        "other_value_cosine": (alignment.similarity * (unused & _in_field_value(alignment))).max(axis=1),
     }
+
+
+def _in_field_value(alignment: Alignment) -> NDArray[np.bool_]:
+    """Which of the units' words are the value of a field, and not its key."""
+    values = [f" {unit.value.lower()} " if unit.is_field else "" for unit in alignment.units] or [""]
+    owners = np.searchsorted(alignment.starts, np.arange(len(alignment.unit_words)), "right") - 1
+    return np.array([word.text in values[owner] for word, owner in zip(alignment.unit_words, owners, strict=True)])
 
 
 def _claim_signals(claim: Claim, alignment: Alignment, best: int, weights: Vector) -> Columns:
@@ -200,6 +230,7 @@ def _claim_signals(claim: Claim, alignment: Alignment, best: int, weights: Vecto
     return {
         "length": np.log(len(alignment.words)),
         "listed": claim.listed,
+        **{name: any(word.text in marks for word in alignment.words) for name, marks in _MANNERS.items()},
         "lead_in": claim.text.endswith(":"),
         "from_field": bool(alignment.units and alignment.units[best].is_field),
         "fields": np.mean([bool(unit.key) for unit in alignment.units] or [False]),
@@ -220,6 +251,22 @@ def _copying_signals(same: NDArray[np.bool_], runs: NDArray[np.int16]) -> Column
         if len(grams) > 1:
             grams = grams[1:, 1:] & grams[:-1, :-1]
     return columns
+
+
+def _splices(text: str, alignment: Alignment) -> int:
+    """How often the claim passes, within a clause, from copying one unit to copying another."""
+    words, ahead = alignment.words, _runs_ahead(alignment.same)
+    owners = np.searchsorted(alignment.starts, np.arange(ahead.shape[1]), "right")
+    at = count = last_length = 0
+    last_units: set[int] = set()
+    while at < len(words):
+        length = int(ahead[at].max())
+        units = set(owners[ahead[at] == length].tolist())
+        if length >= 3 and last_length >= 2 and units.isdisjoint(last_units):
+            is_joined = not _CONNECTIVES.isdisjoint((words[at - 1].text, words[at].text))
+            count += text[words[at - 1].end : words[at].start].isspace() and not is_joined
+        at, last_length, last_units = at + max(length, 1), length, units
+    return count
 
 
 def _add_answer_signals(claims: list[Signals], evidence_length: int) -> None:

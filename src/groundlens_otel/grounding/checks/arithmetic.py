@@ -5,22 +5,24 @@ while few of their results fall near the stated amount, which makes a match unli
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate, islice, product
 
 from .columns import Tables
 from .evidence import Document, Evidence, is_label
-from .formulas import DAY, Operands, cues_of, results_of, running_sums, signs_for, spans_between
+from .formulas import DAY, Operands, cues_of, cues_of_question, results_of, running_sums, signs_for, spans_between
 from .identity import Identities, Terms, codes_in, key_terms
 from .matching import Hit, Reach, clash, reach_of
 from .measures import is_money
 from .mentions import Mention
+from .scanning import scan
 from .values import Date, Number, Time, Value
 from .words import stem_set
 
 _SUMS_OF_MONEY = stem_set("price amount total cost")
 _FEW = 12  # operands; of so few, every pair is tried
+_VERY_FEW = 4
 _MOST_IN_COLUMN = 40
 _MOST_VALUES = 3000  # in one document; beyond this, only whole columns are added up
 _LIKELIEST_CHANCE = 0.1
@@ -30,11 +32,14 @@ _PARTY_SIZES = (2, 3, 4)  # a total may be for a few people or items that only a
 class Calculator:
     """Derives the values of one answer. `stated` holds those that have been borne out so far."""
 
-    def __init__(self, evidence: Evidence, identities: Identities, subject: Terms, asked: Sequence[Value]) -> None:
+    def __init__(
+        self, evidence: Evidence, identities: Identities, subject: Terms, question: str, language: str
+    ) -> None:
         self._evidence = evidence
         self._identities = identities
         self._subject = subject
-        self._asked = [value for value in asked if value.end > value.start][-_FEW:]
+        self._question = question
+        self._asked = [value for value in scan(question, language) if value.end > value.start][-_FEW:]
         self._tables = Tables(self._documents, identities)
         self.stated: dict[int, list[Value]] = defaultdict(list)  # by claim
 
@@ -137,6 +142,8 @@ class Calculator:
             operands.amounts += [amount for amount in shown.amounts[:4] if amount not in operands.amounts]
             operands.counts += shown.counts
             operands.rates += shown.rates
+            if len(self._numbers) <= _VERY_FEW:
+                cues = cues or cues_of_question(self._question)
             yield results_of(number, operands, cues)
             return
         counts = {*shown.counts, *self._tables.list_sizes}

@@ -139,9 +139,13 @@ class Binder:
             or not (is_stray or all(not h.unit.is_field for h in hits))
         ):
             return None
-        shared = max(len(own & _words_near(hit)) for hit in hits)
+        shared = max(len(own & with_synonyms(_words_near(hit))) for hit in hits)
+        # In "A costs $5, B $7", only its name ties B to its price.
+        names = frozenset().union(*mention.scopes[:2]) & frozenset().union(*map(_words_near, hits))
         for rival in rivals_in_prose(mention, self._evidence):
             count = len(own & _words_near(rival))
+            if not is_stray and names - with_synonyms(_words_near(rival)):
+                continue
             if count > shared and (count == len(own) or (is_stray and count >= len(own) / 2)):
                 return rival
         return None

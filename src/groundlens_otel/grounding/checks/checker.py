@@ -8,6 +8,7 @@ from ..types import Answer, Passage
 from .arguments import check_call
 from .claims import Claim, split_claims
 from .evidence import Evidence
+from .extremes import check_extremes
 from .faults import Fault
 from .flags import check_flags, check_status, flag_spans
 from .identity import Identities
@@ -45,6 +46,8 @@ def check(answer: Answer) -> Checked:
     verifier = Verifier(known, identities, statements, answer.question)
     faults = [*verifier.faults(), *check_outcome(statements, known)]
     faults += _check_wording(statements, known, identities, grounded=grounded)
+    for statement in statements:
+        faults += check_extremes(statement, known, identities, verifier.confirmed) if statement.claim.asserts else ()
     if not grounded:  # a prompt is not expected to hold all that an answer says
         faults = [replace(fault, decisive=fault.decisive and fault.contradicts) for fault in faults]
     faults.sort(key=lambda fault: (fault.finding.start, fault.finding.end))

@@ -21,6 +21,7 @@ _MOST_TABLES = 300  # the largest are kept
 _LONGEST_TABLE = 20_000  # cells; of a longer one, only the length is known
 _MOST_COLUMNS = 50
 _MOST_NAMED_ROWS = 500
+_SMALL_RESULT = 20  # units
 
 
 @dataclass
@@ -63,6 +64,12 @@ class _Table:
         return found
 
     @property
+    def is_tally(self) -> bool:
+        """Whether a record gives things their states, as `{"lamp": "on", "fan": "off", "tv": "on"}` does."""
+        units = self.document.units[self.group.first : self.group.last]
+        return len({unit.value for unit in units}) < len(units) and not any(unit.state for unit in units)
+
+    @property
     def has_rows(self) -> bool:
         return self.group.is_list or any(len(units) == self.group.size for units in self.columns.values())
 
@@ -102,6 +109,10 @@ class Tables:
             if totals:
                 yield totals
 
+    def columns(self) -> list[list[tuple[Unit, Number]]]:
+        """The columns of amounts, of all lists."""
+        return [column for table in self._tables if table.group.is_list for column in table.numbers if len(column) > 1]
+
     def sums(self, stated: Number) -> Iterator[float]:
         """The sum of every column."""
         for table in self._tables:
@@ -120,10 +131,25 @@ class Tables:
                 yield table.group.size
             yield from tallies
         if not (named or named_only):
+            yield from self._loose_counts(mention)
             yield from mention.statement.enumerations()
             for document in self._documents:
                 units = (document.units[at] for word in counted for at in document.index.get(word, ())[:3])
                 yield from (unit.value.count(",") + more for unit in units if "," in unit.value for more in (1, 2))
+
+    def _loose_counts(self, mention: Mention[Number]) -> Iterator[float]:
+        """In a small result: the fields of a record, all items together, "the other three", and "two are offline"."""
+        if sum(len(document.units) for document in self._documents) > _SMALL_RESULT:
+            return
+        yield sum(table.group.size for table in self._tables if table.group.is_list)
+        has_noun = bool(stems(" ".join(mention.after.split()[:1])))
+        for table in self._tables:
+            fields = [unit for unit in table.document.units[table.group.first : table.group.last] if unit.is_field]
+            is_series = table.group.is_list or len(table.numbers) == table.group.size or table.is_tally
+            if is_series:
+                yield table.group.size - mention.before.endswith("other ")
+            if is_series and not has_noun:
+                yield from (count for count in Counter(unit.value for unit in fields).values() if count > 1)
 
     @cached_property
     def list_sizes(self) -> list[float]:

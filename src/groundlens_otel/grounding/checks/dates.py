@@ -59,12 +59,15 @@ _YEAR = r"(?P<year>[12]\d{3})(?![\d%]|:\d)"
 _MERIDIEM = r"\s{0,2}(?:[ap]\.m\b\.?|[ap]m\b|(?:in\sthe|this)\s(?:morning|afternoon|evening)|at\snight|tonight)"
 _WORD = re.compile(rf"[{LETTER}]{{3,}}(?:-feira)?")
 _SPELLED_TIME_HINT = re.compile(
-    r" (?:past |quarter to|o'clock|[apAP]\.?[mM]\b|morning|afternoon|evening|at night|tonight)"
+    r" (?:past |to (?:one|t[weh]|f[oi]|s[ie]|e[il]|nine)"
+    r"|o'clock|[apAP]\.?[mM]\b|morning|afternoon|evening|at night|tonight)"
 )
 _DIGIT = re.compile(r"\d")
 _NUMERIC_HINT = re.compile(r"\d(?:[-/.]\d| ?[月월])")
 _ISO_T = re.compile(r"T(?<=\dT)(?=\d\d:)")
 _THROUGH = re.compile(r" ?(?:-|–|to|through|thru|until|bis|à|au|a) ?")
+_DAY_BEFORE = re.compile(r"(?<![\w:.,$€£-])([1-3]?\d)(?:[-–]| (?:and|to) )$")
+_DAY_AFTER = re.compile(r"(?:[-–]| (?:and|to) )([1-3]?\d)(?=[.,;)](?!\d)|$)")
 
 _NUMERIC_DATES = [
     re.compile(pattern, re.A | re.X)
@@ -97,7 +100,8 @@ _TIME = re.compile(
 )
 _AFTER_TIME = re.compile(rf"(?: o'clock| Uhr)?({_MERIDIEM})?", re.I)
 _SPELLED_TIME = re.compile(
-    rf"""\b(?:(?P<part>half|quarter)\ (?P<way>past|to)\ )?
+    rf"""\b(?:(?P<part>half|quarter|twenty[ -]five|twenty|(?:five|ten)(?=\ past)|(?<=at\ )(?:five|ten))
+        \ (?P<way>past|to)\ )?
     (?P<hour>one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)
     (?:[ -](?P<minute>fifteen|thirty|forty[ -]five))?\b(?(part)|(?=\ o'clock|{_MERIDIEM}))""",
     re.I | re.X,
@@ -112,7 +116,21 @@ def days_in(text: str) -> list[Date | Weekday]:
     if not words.isdisjoint(_MONTH_NUMBER):
         patterns = patterns + _NAMED_DATES
     dates = [Date(*found.span(), days) for p in patterns for found in p.finditer(text) if (days := _days(found))]
+    dates += [day for date in dates for day in _other_end(date, text)]
     return [*dates, *(() if words.isdisjoint(_WEEKDAY_WORDS) else _weekdays(text))]
+
+
+def _other_end(date: Date, text: str) -> Iterator[Date]:
+    """The day that shares its month with a date: the 14 of "14 and 15 January", the 15 of "January 14-15"."""
+    day, written = date.readings[0], text[date.start : date.end]
+    if day.day and written[0].isdigit() and " " in written:
+        found = _DAY_BEFORE.search(text, max(date.start - 12, 0), date.start)
+        if found and int(found[1]) < day.day:
+            yield Date(*found.span(1), (day._replace(day=int(found[1])),))
+    elif written[0].isalpha() and not day.year:
+        found = _DAY_AFTER.match(text, date.end)
+        if found and 0 < day.day < int(found[1]) <= 31:
+            yield Date(*found.span(1), (day._replace(day=int(found[1])),))
 
 
 def times_in(text: str) -> list[Time]:
@@ -167,7 +185,8 @@ def _time(found: re.Match[str]) -> Time:
 
 
 def _spelled_time(found: re.Match[str]) -> Time:
-    minute = {"half": 30, "quarter": 15}.get((found["part"] or "").lower()) or _whole_number(found["minute"] or "0")
+    written = (found["part"] or found["minute"] or "0").lower()
+    minute = {"half": 30, "quarter": 15}.get(written) or _whole_number(written)
     return _on_clock(found, _whole_number(found["hour"]), -minute if found["way"] == "to" else minute, is_24h=False)
 
 
@@ -181,7 +200,7 @@ def _on_clock(found: re.Match[str], hour: int, minute: int, *, is_24h: bool) -> 
         hours = [hour % 12 if hour <= 12 else hour]
     elif meridiem or re.search("午後|下午|晚上|오후", before):
         hours = [hour % 12 + 12]
-    elif hour > 12 or is_24h or "Uhr" in after[0]:
+    elif hour >= 12 or is_24h or "Uhr" in after[0]:
         hours = [hour % 24]
     else:
         hours = [hour, (hour + 12) % 24]

@@ -190,6 +190,8 @@ def _pieces(value: Value, text: str) -> Iterator[Value]:
         amounts = [hour, hour % 12 or 12, minute]
     elif isinstance(value, Code):
         written = text[value.start : value.end][:200]
+        if degrees := re.fullmatch(r"(\d{1,3})([CF])", written):  # a seat, or a temperature
+            yield Number(value.start, value.end, (float(degrees[1]),), measures=MEASURES[degrees[2].lower()])
         amounts = [
             float(digits) for digits in re.findall(r"[0-9]{1,30}", written) + re.findall(r"[0-9]+\.[0-9]+", written)
         ]

@@ -26,6 +26,7 @@ _NO_VALUE = re.compile(
     r"\b(?:unknown|unclear|information|missing|pending|awaiting|waiting|yet|tbd|empty|blank|un\w+ed|0|zero|will)\b",
     re.I,
 )
+_THWARTED = re.compile(r"\b(?:blocked|refused|rejected|denied|declined|failed|silent|still needs?|awaiting)\b", re.I)
 _STATE = re.compile(r"(?:\b(?:is|are|was|were|been|remains?|has|now|still|currently|got|as)|:) +(?=(\w+))")
 # A claim with a word on the left cannot be true of a status on the right.
 _RULED_OUT = [
@@ -41,10 +42,19 @@ _RULED_OUT = [
             ("delivered arrived", "shipped dispatched transit processing delayed cancelled canceled"),
             ("shipped dispatched", "processing pending preparing backordered cancelled canceled"),
             ("completed finished done", "running queued progress failed"),
+            ("valid active", "expired"),
+            ("expired", "valid active"),
             ("running", "stopped crashed terminated failed"),
         )
     ),
 ]
+_OPPOSITE_FLAGS = {
+    "failed": "passed",
+    "passed": "failed",
+    "offline": "online",
+    "private": "public",
+    "public": "private",
+}
 _STATUS_KEY = re.compile("status|state|result|outcome|conclusion|decision")
 
 
@@ -61,7 +71,10 @@ def check_flags(statement: Statement, evidence: Evidence, identities: Identities
             continue
         meant = _meant(fields, statement.scopes(start, end), identities)
         states, (document, unit) = {unit.state for _, unit in meant}, meant[0]
+        clause = text[slice(*statement.clauses[statement.clause_at(start)])]
         is_denied = is_negated(text, start, end) != prefixed
+        if _names_other_field(clause, stem(text[start:end]), document):
+            continue
         quoted = statement.claim.text[start:end]
         if states == {"null"}:
             if not (is_denied or _NO_VALUE.search(text) or _is_said_elsewhere(unit, evidence)):
@@ -71,9 +84,15 @@ def check_flags(statement: Statement, evidence: Evidence, identities: Identities
             message = (
                 f'"{quoted}" is {"denied" if is_denied else "affirmed"}, but {says(evidence, document)} {unit.text}'
             )
-            yield fault(
-                statement, (start, end), "boolean", message, unit, decisive=not _is_said_elsewhere(unit, evidence)
-            )
+            is_unclear = _is_said_elsewhere(unit, evidence) or (not is_denied and _THWARTED.search(clause))
+            yield fault(statement, (start, end), "boolean", message, unit, decisive=not is_unclear)
+
+
+def _names_other_field(clause: str, word: str, document: Document) -> bool:
+    """Whether a flag's word is there as part of a longer key: `passed` in "the pass mark is 50"."""
+    units = (document.units[position] for position in document.index.get(word, ())[:_MOST_FIELDS])
+    names = (key_terms(unit.name) for unit in units if unit.is_field and not unit.state)
+    return any(word in name and len(name) > 1 and name <= set(stems(clause)) for name in names)
 
 
 def flag_spans(statement: Statement, evidence: Evidence) -> list[Span]:
@@ -109,6 +128,8 @@ def _places(text: str) -> dict[str, list[_Place]]:
         places[stem(word[0])].append(_Place(*word.span()))
         if prefix := re.match(r"(?:un|non|in|dis)(?=[a-z]{4})", word[0], re.I):
             places[stem(word[0][prefix.end() :])].append(_Place(*word.span(), prefixed=True))
+        if opposite := _OPPOSITE_FLAGS.get(word[0].lower()):
+            places[stem(opposite)].append(_Place(*word.span(), prefixed=True))
         if previous and word.start() == previous.end() + 1:
             places[stem(previous[0] + word[0])].append(_Place(previous.start(), word.end()))
         previous = word

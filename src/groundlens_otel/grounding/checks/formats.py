@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from .claims import TABLE_RULE, cells
 from .literals import START, read_literal
+from .markup import read_xml
 from .records import LONGEST_FIELD, Builder
 
 _FIELD = re.compile(r"(\s*+(?:[-*•] +)?)\**+([^\s:*][^:*.!?,]{0,48}?)\**+(?::\**+(?: +|$)|：| = )(.*)")
@@ -28,6 +29,8 @@ def read(text: str, builder: Builder, nesting: int = 0) -> None:
             builder.add(name, re.sub(r"^u?'(\w+)'$", r"\1", value) if value.endswith("'") else value)
 
     text, at = text.lstrip("\ufeff").strip(), 0
+    if read_xml(text, builder):
+        return
     while found := START.search(text, at):
         _read_lines(text[at : found.start()].splitlines(), builder)
         at = max(read_literal(text, found.start(), builder, add), found.start() + 1)
@@ -142,8 +145,9 @@ class _Outline:
             builder.close()
         if (builder.depth, name) in self._seen:  # a key that comes round again begins the next record
             self._seen.clear()
+            holder = builder.record.name
             builder.close()
-            builder.open()
+            builder.open(holder)
         elif builder.depth == self._floor:
             builder.open()
         if value.strip():

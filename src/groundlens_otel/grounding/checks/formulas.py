@@ -18,10 +18,12 @@ _CUES = {
     "difference": r"""differ|remain|left|leav|more|less|fewer|extra|addition|sav[ei]|refund|change|balance|rest\b|after
         |short|gap|\bby\ |\bup\b|down\b|[a-z]er\ than|cheaper|net\b|profit|margin|ahead|behind|away|still|another|upgrad
         |increas|decreas|outstanding|free\b|availab|apart|\ -\ |minus
-        |discount|\bback\b|exceed|need|spare|(?:over|under)\ budget""",
-    "share": r"""averag|mean\b|each|per\b|apiece|split|share|times|ratio|half|twice|a\ (?:day|week|month|year)|monthly
-        |daily|weekly|annual|yearly""",
+        |discount|lead\ of|gain|\boff\b|to\ go\b
+        |\bback\b|exceed|need|spare|(?:over|under)\ budget""",
+    "share": r"""averag|mean\b|each|per\b|apiece|a\ head|split|share|times|ratio|half|twice
+        |a\ (?:day|week|month|year)|monthly|daily|weekly|annual|yearly""",
 }
+_ASKS_FOR_AMOUNT = re.compile(r"\b(?:how (?:many|much|long)|when|what year)\b", re.I)
 _CUE_PATTERNS = {name: re.compile(pattern, re.I | re.X) for name, pattern in _CUES.items()}
 
 
@@ -38,6 +40,11 @@ def cues_of(mention: Mention[Number]) -> frozenset[str]:
         if cues := cues_in(text):
             return cues
     return frozenset(() if statement.language == "en" else _CUES)
+
+
+def cues_of_question(question: str) -> frozenset[str]:
+    """The operations that a question may call for. A terse answer names none of its own."""
+    return cues_in(question) or frozenset(("sum", "difference") if _ASKS_FOR_AMOUNT.search(question) else ())
 
 
 @dataclass(slots=True)

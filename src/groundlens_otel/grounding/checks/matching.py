@@ -19,13 +19,14 @@ MOST_HITS = 100  # in one document; a value that common cannot be told from its 
 
 _ABOUT = re.compile(
     r"(?:\b(?:about|around|approx\w*\.?|roughly|nearly|almost|some|circa|ca\.|close to|near|an estimated"
-    r"|just (?:over|under)|etwa|rund|ungefähr|knapp|environ|près de|aproximadamente|unos|unas|cerca de|alrededor de"
-    r"|ongeveer|около)|[~≈约約]) *$"
+    r"|just (?:over|under|shy of)|etwa|rund|ungefähr|knapp|environ|près de|aproximadamente|unos|unas|cerca de"
+    r"|alrededor de|ongeveer|около)|[~≈约約]) *$"
 )
 _AT_LEAST = re.compile(
     r"(?:\b(?:over|above|(?:more|greater) than|at least|exceed\w*|upwards of|über|mehr als|plus de|más de)|>) *$"
 )
 _AT_MOST = re.compile(r"(?:\b(?:under|below|(?:less|fewer) than|unter|weniger als|moins de|menos de)|<) *$")
+_ANY_PERCENT = re.compile(r"%|cent|proz|pct|rate|share|points|[^\x00-\x7f]", re.I)
 _PERIODS = (
     r"(?:(?:\bper |\ban? |\beach |\bevery |/ ?)(?=\w)|\b(?=\w+ly\b|annual))"
     r"(?:(?P<hour>h(?:ou)?r)|(?P<day>da[yi]|night)|(?P<week>w(?:ee)?k)|(?P<month>mo(?:nth)?)"
@@ -78,6 +79,8 @@ def reach_of(mention: Mention[Number], amount: float) -> Reach:
     round_step = number.step
     while amount and round_step < 1e15 and round(amount / number.step) % round(round_step * 10 / number.step) == 0:
         round_step *= 10
+    if 1000 < amount < 2100 and amount % 10 == 0 and re.match(r"'?s\b", mention.after):  # the 1920s
+        return Reach(0, 9 if amount % 100 else 99)
     if _ABOUT.search(before) or mention.after.startswith((" or so", "ish", "左右")):
         loose = max(min(round_step / 2, amount * 0.3), amount * 0.03) + slack
         return Reach(loose, loose)
@@ -155,7 +158,8 @@ def _equals(mention: Mention[Number], amount: float, reach: Reach, known: Number
             _in_minor_units(stated, amount, known, unit) and not clash(stated, known)
         )
     if any(reach.holds(amount, reading) for reading in known.readings):
-        return not (known.vague and stated.measures and not known.measures)
+        is_head_count = stated.dimension == "percent" and not unit.key and not _ANY_PERCENT.search(unit.value[:2000])
+        return not (known.vague and stated.measures and not known.measures) and not is_head_count
     if stated.dimension == "percent":
         is_fraction = known.step < 1 or known.amount == 1
         return is_fraction and known.amount < 10 and reach.holds(amount, known.amount * 100)

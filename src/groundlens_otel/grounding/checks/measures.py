@@ -57,6 +57,8 @@ _UNITS: dict[str, dict[float, str]] = {
         604800: "wk+ week+ woche wochen semaine+ semana+ settimane 週間",
         2629800: "mo month+ monat monate monaten mois meses mesi 个月 ヶ月 か月",
         31557600: "yr+ year+ jahr jahre jahren ans año+ anni",
+        1209600: "fortnight+",
+        315576000: "decade+",
     },
     "speed": {
         1: "m/s meters_per_second metres_per_second",
@@ -142,7 +144,7 @@ def _any_of(spellings: list[str]) -> str:
 
 MEASURES = _measures()
 SCALES = {spelling: scale for scale, words in _SCALES.items() for spelling in _spellings(words)}
-_WORD_END = rf"(?:(?<![{LETTER}])|(?![{LETTER}']))"
+_WORD_END = rf"(?:(?<![{LETTER}])|(?!'?[{LETTER}]))"
 UNIT_AFTER = re.compile(rf"(?:[ \xa0]{{1,3}}|-)?({_any_of(list(MEASURES))}){_WORD_END}", re.I)
 SCALE_AFTER = re.compile(rf"[ \xa0-]?({_any_of(list(SCALES))}){_WORD_END}(?:\.(?= [€A-Z]UR| €| Euro))?", re.I)
 _CURRENCY_SIGNS = [
@@ -157,11 +159,12 @@ MONEY_WORDS = vocabulary(
     paid rate premium rent budget value shipping discount deposit"""
 )
 _KEY_TOKEN = re.compile(r"[%$€£¥]|\bk?m[2²]\b|°?[^\W\d_]+")
+_MIXED_CASE_UNIT = re.compile(r"(?<![a-z])(?:[kMG](?:Wh?|Hz)|mAh|[KMGT]iB|[kh]Pa)(?![a-z])")
 # In a key, these are units only beside a word for what they measure: `temp_min` is not in minutes.
 _NEEDS_COMPANY = {
     "c": "temp feel high low",
     "f": "temp feel high low",
-    "min": "duration eta wait time delay length",
+    "min": "duration eta wait time delay length prep cook bake walk drive travel elapsed remaining",
     "s": "duration time latency",
     "m": "height length width depth distance elevation altitude",
 }
@@ -174,12 +177,13 @@ def is_money(measures: tuple[Measure, ...]) -> bool:
 
 def measures_of_key(key: str) -> tuple[tuple[Measure, ...], float]:
     """The unit and the scale that a key such as `weight_kg` or `Revenue ($M)` gives its value."""
+    key = _MIXED_CASE_UNIT.sub(lambda unit: unit[0].lower(), key)
     words = _KEY_TOKEN.findall(key_words(key).partition(" per ")[0])
     measures: tuple[Measure, ...] = ()
     for word in words:
         if word in _NEEDS_COMPANY and not any(company in key.lower() for company in _NEEDS_COMPANY[word].split()):
             continue
-        if word in MEASURES and word not in _NEVER_IN_KEYS:
+        if word in MEASURES and word not in _NEVER_IN_KEYS and not is_money(measures):
             measures = MEASURES[word]
     last = words[-1] if words else ""
     if last[1:] in ("usd", "eur", "gbp") and last[0] in SCALES:

@@ -22,7 +22,8 @@ _STREET = re.compile(
 _COMMON = stem_set(
     f"""{_STREET_KINDS} mr mrs ms prof sir id ok pm utc gmt est edt cst cdt mst pst pdt cet cest bst usd eur gbp faq url
     api pdf celsius fahrenheit english internet wifi wi fi tv tvs north south east west suite inc ltd co corp note step
-    option total passage christmas earth ceo cfo cto ai eta apr vat sku cpu ram dob pin hr us uk eu n s e w"""
+    option total passage christmas earth ceo cfo cto ai eta apr vat sku cpu ram dob pin hr us uk eu n s e w
+    eve nobody somebody someone anyone everyone everybody everything nothing people use"""
 )
 _LABEL = re.compile(r"[^:.]{1,40}:(?= |$)")
 _PLACE_BEFORE = re.compile(r"\b(?:from|to|in|at|via|through|for|of|and|between)(?: the)? $|[,(:→-] *$")
@@ -70,7 +71,7 @@ def check_names(statement: Statement, evidence: Evidence, answer_words: frozense
         rival = _rival(rest, evidence, answer_words)
         if is_first and len(run) == 1 and not rival:
             continue
-        is_whole = len(missing) == len(run)
+        is_whole = len(missing) == len(run) and not (run[0][0].isupper() and len(run[0][0]) < 5)  # "SMS" is a word
         if evidence.is_short:
             is_sure = len(text) < _SHORT_CLAIM and (rival is not None or (is_whole and statement.language == "en"))
         else:  # among many names, one that is absent is often another's variant
@@ -110,7 +111,7 @@ def _is_known(word: str, evidence: Evidence) -> bool:
     if not root or root in _COMMON or word.lower() in MEASURES or evidence.has(root):
         return True
     # "Italian" for Italy, or "PayPal" inside a key or an address.
-    start = word.lower()[: max(len(word) - 3, 4)] if word.endswith(("an", "ans", "ese", "ish", "ic")) else word.lower()
+    start = word.lower()[: max(len(word) - 4, 4)] if word.endswith(("an", "ans", "ese", "ish", "ic")) else word.lower()
     return len(start) > 3 and any(start in document.text for document in evidence.documents)
 
 

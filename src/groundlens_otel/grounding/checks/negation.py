@@ -14,30 +14,35 @@ from .signs import DOWN, UP
 from .words import fold, stem_set, stems
 
 NEGATION = re.compile(
-    r"""\b(?:not(?!\ (?:only|just|all))|no(?!\.\ ?\d|\ (?:more|less|fewer|later)\ than|\ (?:wonder|doubt|matter))
+    r"""\b(?:not(?!\ (?:only|just|all))|no(?!\.\ ?[\w-]{0,8}\d|\ (?:more|less|fewer|later)\ than
+        |\ (?:wonder|doubt|matter))
     |never|none|nobody|nothing|neither|nor|without|cannot|lack\w*|absen\w+|un(?:able|available|supported|likely)
-    |ineligible|prohibit\w*|forbid\w*|banned|barred|disallow\w*|exclud\w+|exempt|disabled|impossible|avoid|difficulty
-    |(?:fail(?:s|ed)?|yet|refus\w+)\ to|out\ of(?=\ (?:stock|service|order))|sold\ out|rather\ than|instead\ of
-    |(?<!,\ )free\ (?:of|from)(?!\ charge)
+    |ineligible|prohibit\w*|forbid\w*|(?:banned|barred)(?!\ for)|disallow\w*|exclud\w+|exempt|disabled|impossible
+    |avoid|difficulty|(?:fail(?:s|ed)?|yet|refus\w+)\ to|out\ of(?=\ (?:stock|service|order))|sold\ out
+    |rather\ than|instead\ of|(?<!,\ )free\ (?:of|from)(?!\ charge)
     |nicht|kein\w*|ohne|pas|sans|aucune?|sin|ningun\w*|non(?!-)|senza|não|sem|niet|geen|zonder|не|нет)\b
     |n't\b|[不没無无未]|ません|ない""",
     re.I | re.X,
 )
-CONDITION = re.compile(r"\b(?:if|unless|whether|when|until|except|only|in case|should you)\b", re.I)
+CONDITION = re.compile(r"\b(?:if|unless|whether|when|until|except|only|as long as|in case|should you)\b", re.I)
 _CONTRAST = re.compile(
-    r"[;；—()]|\b(?:but|while|whereas|although|though|however|so|because|despite|which|who|aber|mais|pero)\b", re.I
+    r"[;；—()]|\b(?:but|while|whereas|although|though|(?<!, )however|so|because|despite|which|who|aber|mais|pero)\b",
+    re.I,
 )
 _NEW_CLAUSE = re.compile(
     r"""(?:,|\band)\ +(?=(?:also\ )?(?:it|they|we|you|i|he|she|there|is|are|was|has|have|does|do|will|can|offers?
     |provides?|comes?|includes?|with|making|(?:\w+\ ){1,2}(?:is|are|was|were|has))(?:n't)?\b)""",
     re.I | re.X,
 )
+_SUBJECTS = re.compile(r"(?:(?:[\w-]+ )?[\w-]+, ){0,6}(?:[\w-]+ )?[\w-]+,? and (?:[\w-]+ ){1,2}(?:are|were)\b")
 _DENYING_PREDICATE = re.compile(
     r"""\b(?:is|are|was|were|has|have|ca|can|will|wo|does|do)(?:n't|\ ?not|\ (?:\w+ly\ )?not|\ no\ longer)\b
     |\b(?:is|are|was|been)\ (?:\w+\ )?(?:un(?:available|supported)|disabled|excluded|prohibited|forbidden|banned|missing
     |out\ of|sold\ out|off\b|false|inactive|extra\b)|:\ *(?:no\b|none|not\b|false|off\b|disabled|unavailable|❌|✗)""",
     re.I | re.X,
 )
+# Words by which a clause may deny something with no "not".
+_HINT = re.compile(r"\b(?:optional|missing|lifted|free to|is (?:off|free)|intact|illegal|until)\b|\[\]", re.I)
 _WISH = re.compile(r"\?$|\b(?:I|[Ww]e)(?:'d| would| (?:\w+ly |don't |do not )?(?:need|want|wish|hope))\b")
 _DENYING_PREFIX = re.compile(
     r"\b(?:non-?|un(?!der|install)|in(?=\w+(?:ble|ive|ect|ate|ent|id)\b))(?=([a-z]{4,}))", re.I
@@ -53,12 +58,12 @@ OPPOSITES = [
         ("open reopened unresolved", "closed shut resolved"),
         ("approved accepted granted", "rejected denied declined refused"),
         ("passed succeeded successful success green", "failed failure unsuccessful"),
-        ("active enabled", "inactive disabled suspended expired deactivated"),
+        ("active enabled", "inactive disabled suspended deactivated"),
         ("confirmed", "cancelled canceled"),
         ("paid", "unpaid overdue"),
         ("online", "offline"),
         ("healthy", "unhealthy degraded"),
-        ("valid", "invalid expired"),
+        ("valid", "invalid"),
         ("locked", "unlocked"),
         ("delivered completed approved", "pending"),
         ("required mandatory compulsory", "optional"),
@@ -71,6 +76,8 @@ def is_negated(text: str, start: int, end: int) -> bool:
     """Whether the words at a span are denied: "no parking or wifi", "parking is not offered", "non-refundable"."""
     before = _NEW_CLAUSE.split(_CONTRAST.split(text[max(start - 200, 0) : start])[-1])[-1]
     if before.lower().endswith(("non-", "non ")) or text.startswith("-free", end):
+        return True
+    if re.search(r"\bout of $", before, re.I) and NEGATION.match(text, start - len("out of ")):
         return True
     if negators := list(NEGATION.finditer(before)):
         word, scope = negators[-1][0].lower(), before[negators[-1].end() :]
@@ -96,6 +103,7 @@ class _Clause:
     start: int
     end: int
     words: frozenset[str]
+    light: frozenset[str]
     denied: frozenset[str]  # the words that a "not" bears on
     prefixed: frozenset[str]  # the roots of words such as "non-refundable"
     conditional: bool
@@ -106,11 +114,14 @@ def _clauses_of(text: str) -> list[_Clause]:
     """A sentence cut only where a new statement begins, so that a denial keeps all that it governs."""
     cuts = {found.start() for pattern in (_CONTRAST, _NEW_CLAUSE) for found in pattern.finditer(text)}
     clauses = []
+    if subjects := _SUBJECTS.match(text):
+        cuts = {cut for cut in cuts if cut >= subjects.end()}
     for start, end in pairwise(sorted({0, len(text), *cuts})):
         part = re.sub(r"^\W*(?:no|nein|non)\s*[,.!-]", "", text[start:end], flags=re.I)
-        words = frozenset(stems(NEGATION.sub(" ", part))) - _LIGHT
+        words = frozenset(stems(NEGATION.sub(" ", part.replace("exclud", "includ"))))
         prefixed = frozenset(stems(" ".join(_DENYING_PREFIX.findall(part))))
-        clauses.append(_Clause(start, end, words, _denied_in(part), prefixed, bool(CONDITION.search(part))))
+        is_conditional = bool(CONDITION.search(part) or re.search(r"(?:n't|not|never) \w+ since", part))
+        clauses.append(_Clause(start, end, words - _LIGHT, words & _LIGHT, _denied_in(part), prefixed, is_conditional))
     return clauses
 
 
@@ -121,7 +132,9 @@ def _denied_in(clause: str) -> frozenset[str]:
         before, after = clause[: found.start()], clause[found.end() :]
         if CONDITION.search(before.rpartition(",")[2]):
             continue
-        following = [word for word in stems(after.partition(",")[0]) if word not in _LIGHT]
+        # "platform 7 instead of platform 3" does not deny the platform.
+        skipped = _LIGHT | set(stems(before))
+        following = [word for word in stems(after.partition(",")[0]) if word not in skipped]
         is_passive = re.search(r"\b(?:is|are|be) (?:\w+ly )?$|\b(?:is|are)$", before)
         is_bare = not found[0].isascii() or (
             is_passive and not set(stems(after.split(None, 1)[0] if after.strip() else "")) - _LIGHT
@@ -154,27 +167,38 @@ def _compare(ours: _Clause, theirs: _Clause) -> tuple[int, bool | None]:
 
 def check_negation(statement: Statement, evidence: Evidence) -> Iterator[Fault]:
     for ours in _clauses_of(statement.text):
-        agreeing = 0
-        opposed: list[tuple[int, float, Unit]] = []
+        agreeing: list[tuple[int, _Clause]] = []
+        opposed: list[tuple[int, float, Unit, _Clause]] = []
         for unit in evidence.nearest(statement.text[ours.start : ours.end], 5) if ours.words else ():
-            if _WISH.search(unit.value) or unit.state or (unit.is_field and " " not in unit.value):
-                continue
-            for theirs in _clauses_of(fold(unit.text)):
+            for theirs in _clauses_of(fold(unit.text)) if _is_statement(unit) else ():
                 shared, disagrees = _compare(ours, theirs)
                 if not disagrees:
-                    agreeing = max(agreeing, shared)
+                    agreeing.append((shared, theirs))
                 elif ours.conditional == theirs.conditional and shared >= min(2, len(ours.words)):
-                    opposed.append((shared, shared / len(theirs.words), unit))
+                    opposed.append((shared, shared / len(theirs.words), unit, theirs))
         if not opposed:
             continue
-        shared, of_theirs, unit = max(opposed, key=lambda found: found[:2])
+        shared, of_theirs, unit, theirs = max(opposed, key=lambda found: found[:2])
+        # Beside "water damage is excluded", "the warranty covers defects" does not bear out "covers water damage".
+        disputed = ours.words & theirs.words
+        is_borne_out = any(size >= shared and other.words & disputed for size, other in agreeing)
+        elsewhere = max((len(ours.words & other.words - disputed) for _, other in agreeing), default=0)
         of_ours = shared / len(ours.words)
-        if shared > agreeing and of_ours >= 0.5 and (shared > 1 or of_theirs >= 0.5):
+        has_same_verb = bool(ours.light & theirs.light)
+        if not is_borne_out and of_ours >= 0.5 and (shared > 1 or of_theirs >= 0.5 or has_same_verb):
             span = statement.trim(ours.start, ours.end)
             message = f'"{statement.claim.text[slice(*span)]}" is the opposite of the evidence: {unit.text}'
             # In a long text some clause is near by chance, so it must be nearer.
             is_near = of_ours > 0.8 and (
                 (of_theirs > 0.8 and shared > 2) or (of_theirs >= 0.4 and statement.in_short_answer)
             )
-            is_sure = is_near or (of_ours >= 0.6 and evidence.is_short and statement.in_short_answer)
-            yield fault(statement, span, "negation", message, unit, decisive=is_sure)
+            is_covered = shared + elsewhere >= 0.6 * len(ours.words)
+            is_sure = is_near or (is_covered and evidence.is_short and statement.in_short_answer)
+            affirming = unit.text[theirs.start : theirs.end] if ours.denied else statement.text[ours.start : ours.end]
+            yield fault(statement, span, "negation", message, unit, decisive=is_sure and not _HINT.search(affirming))
+
+
+def _is_statement(unit: Unit) -> bool:
+    """False for a wish, a question, and a field that only names something."""
+    is_name = unit.is_field and unit.value.count(" ") < 2 and not NEGATION.search(unit.value)
+    return not (_WISH.search(unit.value) or unit.state or is_name)

@@ -26,12 +26,13 @@ _SIGN = re.compile(r"(?:(?<![\w%)+-])(?<!\d )([-+–])|\b(minus |negative ))$", 
 _ORDINAL = re.compile(r"(?:st|nd|rd|th)\b")
 _TOKEN = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)?|\S")
 _IDIOM = re.compile(
-    r"\b(?:(half an?|half a dozen|a dozen|dozen|half|quarter|once|twice|double|single|both|couple|pair|fortnight"
-    r"|decade)|(an?|per|every|next|last)(?= (?:minute|hour|day|week|month|year)\b))\b",
+    r"\b(?:(half a dozen|half an?|a dozen|dozen|half|(?:three[ -])?quarters? of an?|quarter|once|twice|double|single"
+    r"|both|couple|pair)|(an?|per|every|next|last)(?= (?:minute|hour|day|week|fortnight|month|year|decade)\b))\b",
     re.I,
 )
 _IDIOMS = {"dozen": 12, "a dozen": 12, "half a dozen": 6, "half": 0.5, "half a": 0.5, "half an": 0.5, "quarter": 0.25}
-_IDIOMS |= {"twice": 2, "double": 2, "both": 2, "couple": 2, "pair": 2, "fortnight": 14, "decade": 10}
+_IDIOMS |= {"twice": 2, "double": 2, "both": 2, "couple": 2, "pair": 2, "quarter of a": 0.25, "quarter of an": 0.25}
+_IDIOMS |= {"three quarters of a": 0.75, "three quarters of an": 0.75}
 _HAN_DIGITS = {char: digit for digit, char in enumerate("零一二三四五六七八九")} | {"〇": 0, "两": 2}
 _HAN_POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
 _HAN = re.compile(
@@ -168,13 +169,13 @@ def _in_words(text: str, language: str) -> Iterator[Number]:
             step = 1.0 if found.value.is_integer() else 0.1
             numbers.append(Number(start, end, (found.value,), step, rounded=True, spelled=True, vague=vague))
     for idiom in _IDIOM.finditer(text):
-        amount = float(_IDIOMS.get(idiom[0].lower(), 1))
+        amount = float(_IDIOMS.get(idiom[0].lower().replace("-", " "), 1))
         numbers.append(Number(*idiom.span(), (amount,), 0.01, spelled=True, vague="dozen" not in idiom[0]))
     if not text.isascii():
         for han in _HAN.finditer(text):
             numbers.append(Number(*han.span(), (_han_amount(han[0]),), spelled=True, vague=han[0] == "一"))
     reach = 0
-    for number in sorted(numbers, key=lambda number: number.start):
+    for number in sorted(numbers, key=lambda number: (number.start, -number.end)):
         if number.start >= reach:
             if text.startswith(" dozen", number.end):
                 number.readings, number.end = (number.amount * 12,), number.end + 6

@@ -16,7 +16,8 @@ Outcome = Literal["failed", "empty", "blank", "fine"]  # a tool with nothing to 
 
 _LONGEST_REPORT = 40  # units; a longer text that speaks of an error is about one, and is not one
 _ERROR_TEXT = re.compile(
-    r"""\W*+(?:traceback\ \(most|failed\b|(?:could\ not|couldn't|unable\ to|cannot)\ \w
+    r"""\W*+(?:[\w.-]{1,20}:\ (?=cannot|could|unable|fail|error|fatal))?
+    (?:traceback\ \(most|failed\b|(?:could\ not|couldn't|unable\ to|cannot)\ \w
     |an?\ (?:\w+\ )?error\ (?:has\ )?occurred
     |(?:[\w.]*(?:error|exception)|fatal|failure|fehler|erreur)\b
         (?:\W*$|\ ?[:(\[-]|\ \d{3}|\ (?:while|when|in|code|\w+ing)\b)

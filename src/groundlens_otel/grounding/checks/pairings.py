@@ -62,7 +62,8 @@ def _mismatch(document: Document, columns: dict[str, list[Unit]]) -> tuple[Unit,
         return None
     for names, others in ((first, second), (second, first)):
         name, row = names[0], names[0].record
-        if len(names) == 1 and _NAME_KEY.search(name.key) and others[0].record.parent is row.parent:
+        is_name = _NAME_KEY.search(name.key) or (name.position == row.first and name.value[0].isupper())
+        if len(names) == 1 and is_name and others[0].record.parent is row.parent:
             for unit in document.units[row.first : min(row.last, row.first + _MOST_POSTINGS)]:
                 if unit.key == others[0].key:
                     return name, others[0], unit

@@ -49,6 +49,8 @@ def _direction(before: str, after: str) -> int:
     """Which way the words around an amount say that it went. In "fell to 7", 7 is a level and has no direction."""
     if re.search(r"\b(?:to|from|at|auf|à) +(?:about |around |just |nearly )?$", before[-20:]):
         return 0
+    if re.search(r"\bput on +$", before[-20:]):
+        return 1
     preceding, following = WORD.findall(before[-80:]), WORD.findall(after[:60])
     for word in (*following[:1], *preceding[:-6:-1], *following[1:3]):
         if word == "up" or stem(word) in UP:

@@ -17,7 +17,6 @@ from .measures import is_money
 from .mentions import Mention, Statement, terms
 from .negation import NEGATION
 from .records import Unit
-from .scanning import scan
 from .signs import has_wrong_sign
 from .values import Code, Date, Number, Time, Value, Weekday
 from .words import Span, stem
@@ -27,6 +26,7 @@ _CODE_KINDS = {"identifier": "identifier", "path": "identifier", "url": "url", "
 _ENOUGH_FAULTS = 100  # to stop at; more would not change the verdict
 _TOTAL_KEY = re.compile("amount|total|sum|balance|result", re.I)
 _EXCEPTION = re.compile(r"\b(?:except|but|closed|shut|not|no|other than|apart from)\b|n't", re.I)
+_NEAR_A_TIME = re.compile(r"\b(?:before|after|around|about|by) $")  # "just before noon"
 _EXAMPLE = re.compile(r"\b(?:e\.g\.|for example|for instance|such as|(?<!you )(?<!would )(?<!'d )like|format)\W", re.I)
 
 
@@ -48,7 +48,7 @@ class Verifier:
         self._evidence = evidence
         self._statements = statements
         self._binder = Binder(evidence, identities, subject)
-        self._calculator = Calculator(evidence, identities, subject, scan(question, language))
+        self._calculator = Calculator(evidence, identities, subject, question, language)
         self.confirmed: list[Span] = []
 
     def faults(self) -> list[Fault]:
@@ -194,6 +194,8 @@ class Verifier:
             if isinstance(value, Number):  # "Shall I show 5 more?" proposes; "Shall I refund the $80?" asserts
                 return is_money(value.measures) or value.dimension == "percent" or (value.amount > 99 and has_rival)
             return bool(re.search(r"\b(?:the|your) (?:\w+ ){0,3}$", mention.before))
+        if isinstance(value, Time) and _NEAR_A_TIME.search(mention.before) and mention.text.isalpha():
+            return False
         is_faint = isinstance(value, Weekday) or (isinstance(value, Number) and value.spelled)
         return self._evidence.is_short or not is_faint or (has_rival and " a week" not in mention.after)
 
