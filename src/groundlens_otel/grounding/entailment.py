@@ -14,7 +14,7 @@ from .signals import Signals
 
 # The revised logit of a claim's being unsupported, as weights on the columns of `Entailment.columns`.
 # training/fit_entailment.py prints them.
-WEIGHTS = (-0.191, 0.424, 0.188, 0.216)
+WEIGHTS = (0.233, 0.682, 0.121, 0.127)
 
 _MOST_CLAIMS = 24  # of a longer answer, only the most doubted claims are read
 _LONGEST_TEXT = 600

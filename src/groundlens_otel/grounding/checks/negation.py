@@ -139,7 +139,8 @@ def _denied_in(clause: str) -> frozenset[str]:
         is_bare = not found[0].isascii() or (
             is_passive and not set(stems(after.split(None, 1)[0] if after.strip() else "")) - _LIGHT
         )
-        denied.update(following[:1], stems(before)[-2:] if is_bare or not following else ())
+        subjects = stems(before) if _SUBJECTS.match(before) else stems(before)[-2:]
+        denied.update(following[:1], subjects if is_bare or not following else ())
     return frozenset(denied)
 
 
