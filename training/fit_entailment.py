@@ -42,9 +42,9 @@ def chosen_examples(data: Path, examples: list[Example]) -> list[Example]:
     edits = [example for example in labelled(data, "summedits") if ". " not in example.answer.response]
     generator = random.Random(0)
     return [
-        *(example for example in unseen if example.dataset == "short"),
-        *generator.sample([example for example in unseen if example.dataset == "ragtruth"], 70),
-        *generator.sample(edits, 300),
+        *generator.sample([example for example in unseen if example.dataset == "short"], 250),
+        *generator.sample([example for example in unseen if example.dataset == "ragtruth"], 40),
+        *generator.sample(edits, 200),
     ]
 
 
@@ -53,7 +53,9 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
     examples = training_examples(data)
-    columns, labels = claim_rows(chosen_examples(data, examples), Network(fit(Table(examples), Recipe(), held_out=0)))
+    columns, labels = claim_rows(
+        chosen_examples(data, examples), Network(fit(Table(examples), Recipe(members=2), held_out=0))
+    )
     weights = LogisticRegression(fit_intercept=False, C=10).fit(columns, labels).coef_[0]
     print("WEIGHTS =", tuple(round(float(weight), 3) for weight in weights[:-1]))
 

@@ -25,6 +25,7 @@ class Entailment:
     def __init__(self) -> None:
         with loading_model(NLI_MODEL):
             self._model: Any = open_sentence_transformers("CrossEncoder", NLI_MODEL)
+        self._model.model.float()  # it is published in half precision, which is slow on a CPU
         self._labels = self._model.model.config.label2id
 
     def revise(self, claims: list[Signals], readings: list[Reading], evidence: Evidence) -> list[Reading]:

@@ -14,7 +14,7 @@ logger = logging.getLogger("groundlens_otel")
 
 DEFAULT_MODEL = "all-MiniLM-L6-v2"
 DIMENSIONS = 384
-NLI_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
+NLI_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 ONNX_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 TOKENIZER, WEIGHTS = "tokenizer.json", "onnx/model.onnx"
 ONNX_FILES = (TOKENIZER, WEIGHTS)

@@ -143,7 +143,7 @@ class Calculator:
             operands.counts += shown.counts
             operands.rates += shown.rates
             if len(self._numbers) <= _VERY_FEW:
-                cues = cues or cues_of_question(self._question)
+                cues |= cues_of_question(self._question) if cues <= {"share"} else frozenset()
             yield results_of(number, operands, cues)
             return
         counts = {*shown.counts, *self._tables.list_sizes}

@@ -43,7 +43,8 @@ class Binder:
         for document in reversed(self._evidence.documents):
             for unit in islice(_fields_near(document, [own, *scopes[1:]], hits), _MOST_RIVALS):
                 key = key_terms(unit.key)
-                if not (key & own or unit.name in columns or (_is_priced(mention) and key & _MONEY)):
+                is_price = _is_priced(mention) and (key & _MONEY or unit.value[:1] in "$€£")
+                if not (key & own or unit.name in columns or is_price):
                     continue
                 if (value := _sole_value(document, unit, mention.value)) and not _is_among(value, mention.others):
                     names = self._identities.of(document, unit.record) | (key - own)
@@ -61,6 +62,16 @@ class Binder:
             name & _MONEY or key_terms(field.unit.record.name) & _ANY_SUM - {"payment"}
         )
         return is_named or (is_price and (is_owned or bool(name & self._subject) or self._evidence.is_short))
+
+    def names_row(self, mention: Mention[Value], field: Hit) -> bool:
+        """Whether a value's clause names one row of a small table, in which this field is the only one of its sort."""
+        row, document = field.unit.record, field.document
+        if not (self._evidence.is_short and row.is_row and self._identities.own(document, row) & mention.scopes[0]):
+            return False
+        cells = [unit for unit in document.units if _sole_value(document, unit, mention.value)]
+        return [unit for unit in cells if self._identities.own(document, unit.record) & mention.scopes[0]] == [
+            field.unit
+        ]
 
     def displaced_by(self, mention: Mention[Value], hits: Sequence[Hit]) -> Hit | None:
         """The field that a claim speaks of, if that is none of those in which its value was found."""

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from ..types import Answer, Passage
 from .arguments import check_call
@@ -16,7 +17,7 @@ from .mentions import Statement
 from .names import check_addresses, check_names
 from .negation import check_negation
 from .outcomes import admissions, check_outcome
-from .pairings import check_pairings
+from .pairings import check_keyed_values, check_pairings
 from .verifier import Verifier
 from .words import Span, language_of, stems
 
@@ -53,7 +54,9 @@ def check(answer: Answer) -> Checked:
     faults.sort(key=lambda fault: (fault.finding.start, fault.finding.end))
     faults += (fault for call in answer.tool_calls for fault in check_call(call, known))
 
-    confirmed = sorted(verifier.confirmed)
+    disputed = {fault.claim for fault in faults if fault.finding.kind in ("boolean", "null")}
+    flags = (flag_spans(statement, known) for statement in statements if statement.index not in disputed)
+    confirmed = sorted(chain(verifier.confirmed, *flags))
     settled = {statement.index for statement in admissions(statements, known)}
     settled.update(statement.index for statement in statements if _only_restates(statement, confirmed, known))
     settled.difference_update(fault.claim for fault in faults if fault.decisive or language == "en")
@@ -80,6 +83,7 @@ def _check_wording(
             yield from check_flags(statement, evidence, identities)
             yield from check_status(statement, evidence, identities)
             yield from check_pairings(statement, evidence)
+            yield from check_keyed_values(statement, evidence)
             yield from check_negation(statement, facts)
 
 
@@ -87,7 +91,7 @@ def _only_restates(statement: Statement, confirmed: Sequence[Span], evidence: Ev
     """Whether a claim has a value that was borne out, and each clause is little more than such values."""
     claim = statement.claim
     own = confirmed[bisect_left(confirmed, (claim.start,)) : bisect_left(confirmed, (claim.end,))]
-    spans = [(start - claim.start, end - claim.start) for start, end in own] + flag_spans(statement, evidence)
+    spans = [(start - claim.start, end - claim.start) for start, end in own]
     text = list(statement.text)
     for start, end in spans:
         text[start:end] = "\0" * (end - start)

@@ -26,7 +26,9 @@ _MOST_WORDS = 200_000  # in one index; any more are looked for in the text
 _FEW_UNITS = 20
 _COMMONEST = 2000  # a word that is in more units than this says nothing about which is nearest
 _UNIT_KEYS = vocabulary("unit units uom currency currency_code currencycode ccy")
-_MEASURED_KEYS = vocabulary("value amount quantity qty dose dosage size weight reading temperature temp distance")
+_MEASURED_KEYS = vocabulary(
+    "value amount quantity qty dose dosage size weight reading temperature temp distance width height length"
+)
 _MOMENT_KEY = re.compile(r"time|date|stamp|epoch|creat|updat|expir|start|end|\b(?:at|ts|dt|on|exp)\b")
 
 
@@ -68,6 +70,11 @@ class Document:
         self.shelves: dict[str, _Shelf] = defaultdict(_Shelf)  # by dimension or kind of value; "" for bare amounts
         self.value_count = 0
         self._record_measures = self._stated_measures()
+        self._field_measures = {  # from a field such as `"retention_unit": "months"`
+            (unit.record, key_words(unit.name).removesuffix(" unit")): MEASURES.get(unit.value.lower(), ())
+            for unit in self.units
+            if unit.key.endswith(" unit")
+        }
         self._key_measures = {name: measures_of_key(name) for name in {unit.name for unit in self.units}}
         key_stems = {key: stems(key) for key in {unit.key for unit in self.units}}
         for unit in self.units:
@@ -118,7 +125,7 @@ class Document:
 
     def _keyed(self, number: Number, unit: Unit) -> list[Value]:
         measures, scale = self._key_measures[unit.name]
-        if not measures and self._record_measures:
+        if not measures and (self._record_measures or self._field_measures):
             measures = self._measures_nearby(unit)
         seconds = number.amount / 1000 if number.amount > 1e11 else number.amount
         if 5e8 < seconds < 4.2e9 and _MOMENT_KEY.search(unit.key):
@@ -136,6 +143,8 @@ class Document:
 
     def _measures_nearby(self, unit: Unit) -> tuple[Measure, ...]:
         words = set(key_words(unit.name).split())
+        if measures := self._field_measures.get((unit.record, key_words(unit.name))):
+            return measures
         for record in unit.record.lineage()[:4]:
             if measures := self._record_measures.get(record):
                 applies = (

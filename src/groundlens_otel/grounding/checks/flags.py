@@ -20,7 +20,7 @@ _MOST_FIELDS = 200
 # In `pets_allowed` it is "pets" that a claim will repeat.
 _FLAG_WORDS = stem_set(
     """flag enabled allowed available included supported required requires needs offered offers accepts ok status
-    friendly capable provided permitted active restaurants business good"""
+    friendly auto capable provided permitted active restaurants business good"""
 )
 _NO_VALUE = re.compile(
     r"\b(?:unknown|unclear|information|missing|pending|awaiting|waiting|yet|tbd|empty|blank|un\w+ed|0|zero|will)\b",
@@ -96,8 +96,9 @@ def _names_other_field(clause: str, word: str, document: Document) -> bool:
 
 
 def flag_spans(statement: Statement, evidence: Evidence) -> list[Span]:
-    """Where a claim names a field that is true, false or null."""
-    return [(place.start, place.end) for place in _flags_spoken_of(statement.text, evidence)]
+    """Where in the answer a claim names a field that is true, false or null."""
+    offset = statement.claim.start
+    return [(offset + place.start, offset + place.end) for place in _flags_spoken_of(statement.text, evidence)]
 
 
 def _flags_spoken_of(text: str, evidence: Evidence) -> dict[_Place, list[Field]]:
@@ -106,7 +107,8 @@ def _flags_spoken_of(text: str, evidence: Evidence) -> dict[_Place, list[Field]]
     for document in reversed(evidence.documents):
         for name, units in document.flags.items():
             words = next((words for words in _spellings(name) if words <= places.keys()), ())
-            for place in min((places[word] for word in sorted(words)), key=len, default=()):
+            choices = (places[word] for word in sorted(words))
+            for place in min(choices, key=lambda found: (not found[0].prefixed, len(found)), default=()):
                 spoken[place] += ((document, unit) for unit in units[:_MOST_FIELDS] if len(units) <= _MOST_FIELDS)
     return {place: fields for place, fields in spoken.items() if fields}
 
@@ -175,7 +177,7 @@ def check_status(statement: Statement, evidence: Evidence, identities: Identitie
         fields = [
             (document, unit)
             for document, unit in _units_with({word for side in sides for word in side[0] | side[1]}, evidence)
-            if evidence.source_of(document) not in ("user", "system")
+            if evidence.source_of(document) not in ("user", "system") and not unit.state
         ]
         if not fields or len(fields) >= _MOST_FIELDS:
             continue

@@ -162,7 +162,7 @@ class _Outline:
 def _pairs(line: str) -> list[tuple[str, str]]:
     """The fields of a line such as `id=7 status=open` or `Plan: Team, Price: 29`, with any other text in it."""
     if line.count("=") > 1 and len(pairs := _PAIR.findall(line)) > 1:
-        return [("", _PAIR.sub("", line).strip(" ,;")), *((name, value.strip("\"'")) for name, value in pairs)]
+        return [("", _PAIR.sub("", line).strip(" ,;")), *((name, value.strip("\"'>")) for name, value in pairs)]
     if line.count(": ") > 1 and len(parts := _INLINE_FIELD.split(line.lstrip("-*• "))) > 4 and not parts[0]:
         return list(zip(parts[1::2], parts[2::2], strict=True))
     return []

@@ -8,19 +8,19 @@ from itertools import combinations, permutations, product
 
 from .dates import as_date
 from .matching import clash
+from .measures import is_money
 from .mentions import Mention
 from .values import Date, Number, Time, Value
 
 DAY = 86400
 _CUES = {
-    "sum": r"""total|sum\b|altogether|combined|together|in\ all|overall|owe|comes?\ to|came\ to|adds?\b|plus|\+|both
-        |includ|across|bring|\bbill|between\ them|gesamt|zusammen|totaal|合計|总|共""",
+    "sum": r"""total|sum\b|altogether|combined|together|in\ all|overall|owe|comes?\ to|came\ to|makes?\ *$
+        |adds?\b|plus|\+|both|includ|across|bring|\bbill|between\ them|gesamt|zusammen|totaal|合計|总|共""",
     "difference": r"""differ|remain|left|leav|more|less|fewer|extra|addition|sav[ei]|refund|change|balance|rest\b|after
-        |short|gap|\bby\ |\bup\b|down\b|[a-z]er\ than|cheaper|net\b|profit|margin|ahead|behind|away|still|another|upgrad
-        |increas|decreas|outstanding|free\b|availab|apart|\ -\ |minus
-        |discount|lead\ of|gain|\boff\b|to\ go\b
+        |short|gap|\bby\ *$|\bup\b|down\b|[a-z]er\ than|cheaper|net\b|profit|margin|ahead|behind|away|still|another
+        |upgrad|increas|decreas|outstanding|free\b|availab|apart|\ -\ |minus|discount|lead\ of|gain|\boff\b|to\ go\b
         |\bback\b|exceed|need|spare|(?:over|under)\ budget""",
-    "share": r"""averag|mean\b|each|per\b|apiece|a\ head|split|share|times|ratio|half|twice
+    "share": r"""averag|mean\b|each|per\b|apiece|a\ head|split|share|times\ (?:as|more|the|\w+er)|ratio|half|twice
         |a\ (?:day|week|month|year)|monthly|daily|weekly|annual|yearly""",
 }
 _ASKS_FOR_AMOUNT = re.compile(r"\b(?:how (?:many|much|long)|when|what year)\b", re.I)
@@ -36,9 +36,9 @@ def cues_of(mention: Mention[Number]) -> frozenset[str]:
     """The operations that the words around a number speak of. Wording that cannot be read allows all."""
     statement = mention.statement
     setting = f"{' '.join(statement.claim.headings[-1:])} {statement.column_at(mention.value.start)}"
-    for text in (f"{mention.before} {mention.after}", statement.text[: mention.value.end + 200][-400:] + setting):
-        if cues := cues_in(text):
-            return cues
+    near = cues_in(mention.before) | cues_in(mention.after)
+    if cues := near or cues_in(statement.text[: mention.value.end + 200][-400:] + setting):
+        return cues
     return frozenset(() if statement.language == "en" else _CUES)
 
 
@@ -69,7 +69,9 @@ class Operands:
                 operands.rates.append(value.amount)
             if value.amount > 0 and not (stated.measures and value.dimension == stated.dimension):
                 operands.counts.append(value.amount)
-            if stated.dimension == "percent" or not clash(stated, value):
+            if (stated.dimension == "percent" and (value.amount >= 1 or value.measures)) or (
+                stated.dimension != "percent" and not clash(stated, value)
+            ):
                 operands.amounts.append(in_unit_of(stated, value))
                 operands.alike &= bool(value.measures)
         return operands
@@ -112,7 +114,7 @@ def results_of(stated: Number, operands: Operands, cues: frozenset[str]) -> Iter
     if "share" in cues and amounts:
         yield from (amount / count for amount, count in pairs)
         yield sum(amounts) / len(amounts)
-        if len(amounts) <= 3:  # by the month and by the year
+        if len(amounts) <= 3 and is_money(stated.measures):  # by the month and by the year
             yield from (made for amount in amounts for made in (amount * 12, amount / 12))
 
 

@@ -13,7 +13,7 @@ def read_xml(text: str, builder: Builder) -> bool:
     if not (_XML.match(text) and text.endswith(">")) or "<!DOCTYPE" in text:
         return False
     try:
-        root = ElementTree.fromstring(text)
+        root = ElementTree.fromstring(text if text.startswith("<?") else f"<_>{text}</_>")
     except (ElementTree.ParseError, ValueError):
         return False
     if any((element.tail or "").strip() or (len(element) and (element.text or "").strip()) for element in root.iter()):
@@ -34,4 +34,4 @@ def read_xml(text: str, builder: Builder) -> bool:
 
 
 def _local(name: str) -> str:
-    return name.rpartition("}")[2]
+    return name.rpartition("}")[2].strip("_")

@@ -26,6 +26,7 @@ _AT_LEAST = re.compile(
     r"(?:\b(?:over|above|(?:more|greater) than|at least|exceed\w*|upwards of|über|mehr als|plus de|más de)|>) *$"
 )
 _AT_MOST = re.compile(r"(?:\b(?:under|below|(?:less|fewer) than|unter|weniger als|moins de|menos de)|<) *$")
+_FRACTION_KEY = re.compile("ratio|share|fraction|probability")
 _ANY_PERCENT = re.compile(r"%|cent|proz|pct|rate|share|points|[^\x00-\x7f]", re.I)
 _PERIODS = (
     r"(?:(?:\bper |\ban? |\beach |\bevery |/ ?)(?=\w)|\b(?=\w+ly\b|annual))"
@@ -150,7 +151,7 @@ def _equals(mention: Mention[Number], amount: float, reach: Reach, known: Number
     stated = mention.value
     if known.part and not stated.part:
         return amount in known.readings and (_may_be_part(mention) or bool(known.measures))
-    may_be_fraction = unit.is_field and known.amount < 1 and "%" not in unit.value + unit.name  # `pct_change: 0.01`
+    may_be_fraction = unit.is_field and known.amount < 1 and not re.search("%|percent", unit.text)  # `pct: 0.01`
     if stated.dimension == known.dimension == "percent" and may_be_fraction and reach.holds(amount, known.amount * 100):
         return True
     if stated.measures and known.measures:
@@ -158,8 +159,10 @@ def _equals(mention: Mention[Number], amount: float, reach: Reach, known: Number
             _in_minor_units(stated, amount, known, unit) and not clash(stated, known)
         )
     if any(reach.holds(amount, reading) for reading in known.readings):
-        is_head_count = stated.dimension == "percent" and not unit.key and not _ANY_PERCENT.search(unit.value[:2000])
-        return not (known.vague and stated.measures and not known.measures) and not is_head_count
+        is_no_percentage = stated.dimension == "percent" and (
+            known.amount < 1 and _FRACTION_KEY.search(unit.key) if unit.key else not _ANY_PERCENT.search(unit.value)
+        )
+        return not (known.vague and stated.measures and not known.measures) and not is_no_percentage
     if stated.dimension == "percent":
         is_fraction = known.step < 1 or known.amount == 1
         return is_fraction and known.amount < 10 and reach.holds(amount, known.amount * 100)

@@ -30,15 +30,16 @@ _CONTRAST = re.compile(
     re.I,
 )
 _NEW_CLAUSE = re.compile(
-    r"""(?:,|\band)\ +(?=(?:also\ )?(?:it|they|we|you|i|he|she|there|is|are|was|has|have|does|do|will|can|offers?
-    |provides?|comes?|includes?|with|making|(?:\w+\ ){1,2}(?:is|are|was|were|has))(?:n't)?\b)""",
+    r"""(?:,(?:\ or)?|\band)\ +(?=(?:also\ )?(?:it|they|we|you|i|he|she|there|is|are|was|has|have|does|do|will|can
+    |offers?|provides?|comes?|includes?|with|making|(?:\w+\ ){1,2}(?:is|are|was|were|has))(?:n't)?\b)""",
     re.I | re.X,
 )
 _SUBJECTS = re.compile(r"(?:(?:[\w-]+ )?[\w-]+, ){0,6}(?:[\w-]+ )?[\w-]+,? and (?:[\w-]+ ){1,2}(?:are|were)\b")
 _DENYING_PREDICATE = re.compile(
     r"""\b(?:is|are|was|were|has|have|ca|can|will|wo|does|do)(?:n't|\ ?not|\ (?:\w+ly\ )?not|\ no\ longer)\b
     |\b(?:is|are|was|been)\ (?:\w+\ )?(?:un(?:available|supported)|disabled|excluded|prohibited|forbidden|banned|missing
-    |out\ of|sold\ out|off\b|false|inactive|extra\b)|:\ *(?:no\b|none|not\b|false|off\b|disabled|unavailable|❌|✗)""",
+    |blocked|out\ of|sold\ out|off\b|false|inactive|extra\b)
+    |:\ *(?:no\b|none|not\b|false|off\b|disabled|unavailable|❌|✗)""",
     re.I | re.X,
 )
 # Words by which a clause may deny something with no "not".
@@ -50,7 +51,7 @@ _DENYING_PREFIX = re.compile(
 # Words that carry a "not" and little else: in "pets are not allowed", it is the pets that are denied.
 _LIGHT = stem_set(
     """allowed permitted able possible available please note unfortunately currently include use get need eligible
-    accepted offered provided longer bring take welcome sorry afraid make go come"""
+    accepted offered provided longer bring take welcome sorry afraid make go come require apply evidence sign"""
 )
 OPPOSITES = [
     (stem_set(one), stem_set(other))
@@ -175,14 +176,17 @@ def check_negation(statement: Statement, evidence: Evidence) -> Iterator[Fault]:
                 shared, disagrees = _compare(ours, theirs)
                 if not disagrees:
                     agreeing.append((shared, theirs))
-                elif ours.conditional == theirs.conditional and shared >= min(2, len(ours.words)):
+                elif ours.conditional == theirs.conditional and shared >= min(
+                    2, len(ours.words), len(theirs.words) or 2
+                ):
                     opposed.append((shared, shared / len(theirs.words), unit, theirs))
         if not opposed:
             continue
         shared, of_theirs, unit, theirs = max(opposed, key=lambda found: found[:2])
         # Beside "water damage is excluded", "the warranty covers defects" does not bear out "covers water damage".
         disputed = ours.words & theirs.words
-        is_borne_out = any(size >= shared and other.words & disputed for size, other in agreeing)
+        needed = len(disputed) if evidence.is_short and not ours.denied else 1
+        is_borne_out = any(size >= shared and len(other.words & disputed) >= needed for size, other in agreeing)
         elsewhere = max((len(ours.words & other.words - disputed) for _, other in agreeing), default=0)
         of_ours = shared / len(ours.words)
         has_same_verb = bool(ours.light & theirs.light)

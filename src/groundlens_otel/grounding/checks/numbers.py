@@ -33,6 +33,7 @@ _IDIOM = re.compile(
 _IDIOMS = {"dozen": 12, "a dozen": 12, "half a dozen": 6, "half": 0.5, "half a": 0.5, "half an": 0.5, "quarter": 0.25}
 _IDIOMS |= {"twice": 2, "double": 2, "both": 2, "couple": 2, "pair": 2, "quarter of a": 0.25, "quarter of an": 0.25}
 _IDIOMS |= {"three quarters of a": 0.75, "three quarters of an": 0.75}
+_TWICE_A_DAY = re.compile(r"twice (?:a |per |daily|weekly)", re.I)
 _HAN_DIGITS = {char: digit for digit, char in enumerate("零一二三四五六七八九")} | {"〇": 0, "两": 2}
 _HAN_POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
 _HAN = re.compile(
@@ -170,7 +171,8 @@ def _in_words(text: str, language: str) -> Iterator[Number]:
             numbers.append(Number(start, end, (found.value,), step, rounded=True, spelled=True, vague=vague))
     for idiom in _IDIOM.finditer(text):
         amount = float(_IDIOMS.get(idiom[0].lower().replace("-", " "), 1))
-        numbers.append(Number(*idiom.span(), (amount,), 0.01, spelled=True, vague="dozen" not in idiom[0]))
+        is_exact = "dozen" in idiom[0] or _TWICE_A_DAY.match(text, idiom.start())
+        numbers.append(Number(*idiom.span(), (amount,), 0.01, spelled=True, vague=not is_exact))
     if not text.isascii():
         for han in _HAN.finditer(text):
             numbers.append(Number(*han.span(), (_han_amount(han[0]),), spelled=True, vague=han[0] == "一"))

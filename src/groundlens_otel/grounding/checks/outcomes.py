@@ -138,7 +138,10 @@ def _outcome(passage: Passage, document: Document) -> Outcome:
     if not units or text.lower() in ("none", "null"):
         is_lookup = passage.source != "tool" or re.search("search|find|list|query|get|look|fetch", passage.name)
         return "empty" if is_lookup or "[" in text else "blank"
-    if any(map(_reports_failure, units)):
+    is_refusal = (
+        units[0].state == "false" and len(units) == 2 and units[1].name == "reason"
+    )  # `updated: false`, and why
+    if is_refusal or any(map(_reports_failure, units)):
         return "failed"
     if len(units) <= 3 and any(_EMPTY_TEXT.match(unit.value[:300]) for unit in units):
         return "empty"

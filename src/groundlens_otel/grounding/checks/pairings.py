@@ -3,13 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import permutations
 
 from .evidence import Document, Evidence
 from .faults import Fault, fault, says
-from .identity import Terms
+from .identity import Terms, key_terms
 from .mentions import Statement
 from .negation import CONDITION, NEGATION
 from .records import Unit
+from .scanning import scan
+from .values import Code
 from .words import key_words, stems
 
 _MOST_POSTINGS = 100
@@ -34,6 +37,35 @@ def check_pairings(statement: Statement, evidence: Evidence) -> Iterator[Fault]:
             span = (start + at, start + at + len(stated.value)) if at >= 0 else statement.trim(start, end)
             message = f'"{stated.value}" is not the {key_words(stated.name)} of {name.value}; '
             yield fault(statement, span, "record", f"{message}{says(evidence, named[0][0])} {actual.value}", actual)
+
+
+def check_keyed_values(statement: Statement, evidence: Evidence) -> Iterator[Fault]:
+    """Records kept under their names: "production is on 5.3.0", where that is the `version` of `staging`."""
+    fields = [unit for unit in evidence.units if unit.is_field and _is_keyed(unit)] if evidence.is_short else []
+    for start, end in statement.clauses if fields else ():
+        clause = statement.text[start:end]
+        if NEGATION.search(clause) or CONDITION.search(clause) or _COMPARISON.search(clause):
+            continue
+        words = frozenset(stems(clause))
+        for stated, actual in permutations(fields, 2):
+            if stated.name != actual.name or stated.record.parent is not actual.record.parent:
+                continue
+            wrong, right = (
+                re.search(rf"(?<!\w){re.escape(unit.value)}(?!\w)", clause, re.I) for unit in (stated, actual)
+            )
+            theirs, ours = key_terms(stated.record.name), key_terms(actual.record.name)
+            if wrong and not right and (ours - theirs) & words and not (theirs - ours) & words:
+                message = (
+                    f'"{wrong[0]}" is not the {actual.key}; {says(evidence, evidence.holding(actual))} {actual.value}'
+                )
+                yield fault(statement, (start + wrong.start(), start + wrong.end()), "record", message, actual)
+                break
+
+
+def _is_keyed(unit: Unit) -> bool:
+    """Whether a field is a word or a code in a named record. Amounts are bound in binding.py."""
+    is_amount = any(not isinstance(value, Code) for value in scan(unit.value, ""))
+    return bool(unit.record.name) and not (unit.record.is_list or unit.state or is_amount)
 
 
 def _named_cells(document: Document, words: Terms) -> dict[str, list[Unit]]:

@@ -54,7 +54,7 @@ def _scan(text: str, language: str) -> tuple[Value, ...]:
                 values.append(value)
 
     take((*_locators(text), *days_in(text), *times_in(text)))
-    if re.search(r"\d", text):
+    if re.search(r"\d|[A-Z]_[A-Z]", text):
         take(_identifiers("".join(free)))
     return (*values, *numbers_in("".join(free), language))
 
@@ -93,7 +93,7 @@ def _identifiers(text: str) -> list[Value]:
     values: list[Value] = []
     for found in _DIGIT_CODE.finditer(text):
         is_amount = re.fullmatch(r"\d{1,3}(?:\.\d{3})+", found[0])
-        if not is_amount and ("." in found[0] or sum(map(str.isdigit, found[0])) >= 7):
+        if not is_amount and (found[0].count(".") > 1 or sum(map(str.isdigit, found[0])) >= 7):
             values.append(Code(*found.span(), "identifier", squash(found[0])))
     for found in _ALPHANUMERIC.finditer(text):
         word = found[0]
@@ -112,6 +112,8 @@ def _identifiers(text: str) -> list[Value]:
 
 def is_identifier(word: str) -> bool:
     """Whether a run of letters, digits, hyphens and underscores is a code, and not an amount such as "5mg"."""
+    if word.isupper() and word.count("_") > 1:  # the name of a setting
+        return True
     if not (re.search(r"\d", word) and re.search("[A-Za-z]", word)):
         return False
     if word[0].isalpha():

@@ -9,12 +9,13 @@ from .words import WORD, key_words, stem, stem_set, stems
 
 UP = stem_set(
     """rose rise risen increased grew grown growth gained climbed jumped higher surged soared rallied advanced profit
-    surplus stieg gestiegen augmenté hausse subió aumentó"""
+    raised inflow earned surplus stieg gestiegen augmenté hausse subió aumentó"""
 )
 DOWN = stem_set(
     """fell fall fallen dropped decreased declined shrank shrunk lost loss lower slipped dipped plunged tumbled reduced
     reduction cut slid shed contracted deficit sank gesunken fiel baissé baisse bajó cayó"""
 )
+_COMPARED = {"more": 1, "above": 1, "ahead": 1, "less": -1, "fewer": -1, "below": -1, "behind": -1, "cheaper": -1}
 _CHANGE = stem_set("change chg delta growth diff difference variance return yoy mom qoq pnl net profit trend movement")
 _LEVEL = re.compile(r"\btemp|balance|\b(?:low|high)\b")
 _BELOW_ZERO = re.compile(r"\b(?:owe\w*|overdra\w+|negative|debt|due|below|minus|in the red|arrears)\b", re.I)
@@ -49,9 +50,11 @@ def _direction(before: str, after: str) -> int:
     """Which way the words around an amount say that it went. In "fell to 7", 7 is a level and has no direction."""
     if re.search(r"\b(?:to|from|at|auf|à) +(?:about |around |just |nearly )?$", before[-20:]):
         return 0
-    if re.search(r"\bput on +$", before[-20:]):
+    if re.search(r"\b(?:put on|made|returned|positive) +$", before[-20:]):
         return 1
     preceding, following = WORD.findall(before[-80:]), WORD.findall(after[:60])
+    if following and following[0] in _COMPARED and not re.match(r" more (?:affordable|efficient)", after):
+        return _COMPARED[following[0]]
     for word in (*following[:1], *preceding[:-6:-1], *following[1:3]):
         if word == "up" or stem(word) in UP:
             return 1

@@ -136,7 +136,8 @@ class Verifier:
 
     def _misplaced(self, mention: Mention[Any], hits: Sequence[Hit]) -> _Doubt | None:
         value = mention.value
-        is_loose = isinstance(value, Weekday) or (isinstance(value, Number) and (value.part or value.vague))
+        is_span_of_days = isinstance(value, Weekday) and not (self._evidence.is_short and _is_one_day(mention, hits))
+        is_loose = is_span_of_days or (isinstance(value, Number) and (value.part or value.vague))
         if is_loose or not mention.statement.claim.asserts or NEGATION.search(mention.before):
             return None
         rival = self._binder.displaced_by(mention, hits) or self._binder.displaced_in_prose(mention, hits)
@@ -156,7 +157,8 @@ class Verifier:
                 message = f'"{mention.text}" is in the wrong unit; {quote(evidence, hit)}'
                 return _Doubt(mention, _fault(mention, "unit", message, hit.unit), True)
         field = None if isinstance(value, Weekday) else next(iter(self._binder.expected(mention)), None)
-        is_named = field is not None and names_field(mention, field.unit) and not _is_worked_out(mention, field)
+        is_meant = field and (names_field(mention, field.unit) or self._binder.names_row(mention, field))
+        is_named = bool(field and is_meant and not _is_worked_out(mention, field))
         field = field if field and (is_named or self._binder.speaks_of(mention, field)) else None
         if isinstance(value, Date | Weekday) and mention.text.isalpha() and evidence.has(stem(mention.text)):
             return _Doubt(mention, None)  # the word is there, though it was not read as a date
@@ -193,7 +195,8 @@ class Verifier:
                 return False
             if isinstance(value, Number):  # "Shall I show 5 more?" proposes; "Shall I refund the $80?" asserts
                 return is_money(value.measures) or value.dimension == "percent" or (value.amount > 99 and has_rival)
-            return bool(re.search(r"\b(?:the|your) (?:\w+ ){0,3}$", mention.before))
+            is_instruction = has_rival and self._evidence.is_short and statement.text.startswith("Please")
+            return is_instruction or bool(re.search(r"\b(?:the|your) (?:\w+ ){0,3}$", mention.before))
         if isinstance(value, Time) and _NEAR_A_TIME.search(mention.before) and mention.text.isalpha():
             return False
         is_faint = isinstance(value, Weekday) or (isinstance(value, Number) and value.spelled)
@@ -204,11 +207,23 @@ class Verifier:
         similar = similar_code(code, self._evidence)
         is_example = not statement.claim.asserts and _EXAMPLE.search(statement.text[: code.start])
         # "5G" and "Q3" are as likely to be words as codes.
-        is_code = similar or code.kind != "identifier" or (len(code.text) > 4 and sum(map(str.isdigit, code.text)) > 1)
+        is_code = (
+            similar
+            or code.kind != "identifier"
+            or "_" in mention.text
+            or (len(code.text) > 4 and sum(map(str.isdigit, code.text)) > 1)
+        )
         message = f'"{mention.text}" is not in the evidence' + (f"; the nearest is {similar.text}" if similar else "")
         is_sure = bool(is_code and not is_example)
         is_miscopy = similar is not None and not re.fullmatch(r"[\d.]+\.\d+", code.text)  # versions all look alike
         return _fault(mention, _CODE_KINDS[code.kind], message, similar, decisive=is_sure, contradicts=is_miscopy)
+
+
+def _is_one_day(mention: Mention[Weekday], hits: Sequence[Hit]) -> bool:
+    """False for a weekday that is in a range, or that only follows from a date."""
+    values = (mention.value, *(hit.value for hit in hits))
+    is_range = any(isinstance(value, Weekday) and len(value.readings) > 1 for value in (*values, *mention.neighbours))
+    return not is_range and all(value.end > value.start for value in values)
 
 
 def _is_worked_out(mention: Mention[Value], field: Hit) -> bool:
@@ -217,7 +232,7 @@ def _is_worked_out(mention: Mention[Value], field: Hit) -> bool:
         return bool(re.search(r"\b(?:new|now|next|return|revised|due|by)\b", mention.before))
     counts_rows = value.spelled and field.unit.record.is_row and re.match(r" [a-z]+s\b", mention.after)
     is_share = value.dimension == "percent" and isinstance(field.value, Number) and field.value.amount > 1
-    return bool(counts_rows or is_share or cues_in(f"{mention.before} {mention.after}") - cues_in(field.unit.key))
+    return bool(counts_rows or is_share or (cues_in(mention.before) | cues_in(mention.after)) - cues_in(field.unit.key))
 
 
 def _fault(mention: Mention[Value], kind: str, message: str, unit: Unit | None, **weight: bool) -> Fault:
