@@ -27,6 +27,7 @@ from opentelemetry.sdk.trace import TracerProvider, sampling
 from .workload import OPERATIONS, WEATHER_CALL, Counter, Model, alternating, question
 
 ROOT = Path(__file__).parent.parent
+STARTS = 5
 OURS = "groundlens_otel:GroundlensInstrumentor"
 PEERS = {
     "official": (
@@ -92,7 +93,13 @@ def environment_for(name, requirement, cache):
 
 
 def measure(arms, is_async, rounds):
-    """`arms` maps a name to an interpreter and what to run in it."""
+    """`arms` maps a name to an interpreter and what to run in it. Two like processes can differ by 3%, so each arm
+    is started several times."""
+    results = [measure_once(arms, is_async, max(rounds // STARTS, 1)) for _ in range(STARTS)]
+    return {name: (statistics.median(each[name][0] for each in results), *results[0][name][1:]) for name in arms}
+
+
+def measure_once(arms, is_async, rounds):
     wanted = {*arms.values(), *((python, "plain") for python, _ in arms.values())}
     workers, sizes = {}, {}
     for python, arm in wanted:
@@ -115,7 +122,7 @@ def measure(arms, is_async, rounds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--rounds", type=int, default=60)
+    parser.add_argument("--rounds", type=int, default=100)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/groundlens-otel/peers")
     parser.add_argument("--serve", help=argparse.SUPPRESS)

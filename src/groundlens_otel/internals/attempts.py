@@ -1,10 +1,8 @@
 """Runs our code around each attempt of each LangGraph node, inside LangGraph's retry loop."""
 
-import dataclasses
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, ExitStack
-from operator import attrgetter
 from typing import Any
 
 from langgraph.types import PregelExecutableTask
@@ -17,9 +15,6 @@ Around = Callable[[PregelExecutableTask, int], AbstractContextManager[Any]]
 # The runner imports these by name, so patching them where they are defined has no effect.
 _RUNNERS = ("langgraph.pregel._runner:run_with_retry", "langgraph.pregel._runner:arun_with_retry")
 
-_FIELDS = [field.name for field in dataclasses.fields(PregelExecutableTask)]
-_field_values = attrgetter(*_FIELDS)
-
 _lock = threading.Lock()
 _arounds: list[tuple[Layer, Around]] = []
 _patches = ExitStack()
@@ -30,10 +25,11 @@ class _Attempts:
 
     def __init__(self, task: PregelExecutableTask) -> None:
         self._task = task
+        self._proc = task.proc
         self._count = 0
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._task.proc, name)
+        return getattr(self._proc, name)
 
     def _next(self) -> AbstractContextManager[Any]:
         self._count += 1
@@ -47,24 +43,37 @@ class _Attempts:
 
     def invoke(self, *args: Any, **kwargs: Any) -> Any:
         with self._next():
-            return self._task.proc.invoke(*args, **kwargs)
+            return self._proc.invoke(*args, **kwargs)
 
     async def ainvoke(self, *args: Any, **kwargs: Any) -> Any:
         with self._next():
-            return await self._task.proc.ainvoke(*args, **kwargs)
+            return await self._proc.ainvoke(*args, **kwargs)
 
     async def astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
         # LangGraph drains this in one task, so a context may stay attached across the yields.
         with self._next():
-            async for chunk in self._task.proc.astream(*args, **kwargs):
+            async for chunk in self._proc.astream(*args, **kwargs):
                 yield chunk
 
 
 def _run_task(wrapped: Callable[..., Any], _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    task, *rest = args
-    values = list(_field_values(task))  # dataclasses.replace() takes three times as long
-    values[_FIELDS.index("proc")] = _Attempts(task)
-    return wrapped(PregelExecutableTask(*values), *rest, **kwargs)
+    task = args[0]
+    proc = task.proc
+    object.__setattr__(task, "proc", _Attempts(task))  # it is frozen, and a copy would cost a third of a span
+    try:
+        return wrapped(*args, **kwargs)
+    finally:
+        object.__setattr__(task, "proc", proc)
+
+
+async def _arun_task(wrapped: Callable[..., Any], _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    task = args[0]
+    proc = task.proc
+    object.__setattr__(task, "proc", _Attempts(task))
+    try:
+        return await wrapped(*args, **kwargs)
+    finally:
+        object.__setattr__(task, "proc", proc)
 
 
 def around_attempts(around: Around, layer: Layer) -> Undo:
@@ -73,7 +82,7 @@ def around_attempts(around: Around, layer: Layer) -> Undo:
     entry = (layer, around)
     with _lock:
         if not _arounds:
-            _patches.callback(wrap_all(dict.fromkeys(_RUNNERS, _run_task), Layer.TRACING))
+            _patches.callback(wrap_all(dict(zip(_RUNNERS, (_run_task, _arun_task), strict=True)), Layer.TRACING))
         _arounds = sorted([*_arounds, entry], key=lambda pair: pair[0])
 
     def undo() -> None:

@@ -35,6 +35,7 @@ class PausedRun(NamedTuple):
 
 class GraphRun(Operation):
     rolls_up = True
+    stream_to_come: object = None  # the graph whose `invoke` began this run, until that calls `stream`
 
     def __init__(
         self,

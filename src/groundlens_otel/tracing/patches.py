@@ -37,7 +37,10 @@ def install(recorder: Recorder) -> Undo:
     patches = _Patches(recorder)
     run_tool, arun_tool = _traced(patches.tool_call)
     retrieve, aretrieve = _traced(patches.retrieval)
+    invoke, ainvoke = _traced(patches.graph_call)
     public: dict[str, Wrapper] = {
+        "langgraph.pregel:Pregel.invoke": invoke,
+        "langgraph.pregel:Pregel.ainvoke": ainvoke,
         "langgraph.pregel:Pregel.stream": patches.graph_stream(follow),
         "langgraph.pregel:Pregel.astream": patches.graph_stream(afollow),
         "langchain_core.tools:BaseTool.run": run_tool,
@@ -73,20 +76,29 @@ class _Patches:
         node = self._recorder.open_nodes.get(metadata.get("langgraph_checkpoint_ns", ""))
         return node, None if node is None else node.context
 
+    def _graph_run(self, graph: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> GraphRun:
+        own, config = graph.config or {}, _argument(args, kwargs, 1, "config") or {}
+        # Whether it is an agent is for the graph's own metadata to say, and not its caller's.
+        metadata = {**_metadata(config), "ls_integration": None, **(own.get("metadata") or {})}
+        for source in (own.get("configurable"), config, config.get("configurable")):
+            if source and (thread := source.get("thread_id")) is not None:
+                metadata["thread_id"] = thread
+        name = config.get("run_name") or own.get("run_name") or graph.get_name()
+        parent, context = self._place(metadata)
+        return GraphRun(self._recorder, parent, name, metadata, _argument(args, kwargs, 0, "input"), context)
+
+    def graph_call(self, graph: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> GraphRun:
+        """`invoke` drains the graph's stream itself, so the run can stay current throughout, which costs less."""
+        run = self._graph_run(graph, args, kwargs)
+        run.stream_to_come = graph
+        return run
+
     def graph_stream(self, step_through: Function) -> Wrapper:
         def wrapper(wrapped: Function, graph: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-            def begin() -> GraphRun:
-                own, config = graph.config or {}, _argument(args, kwargs, 1, "config") or {}
-                # Whether it is an agent is for the graph's own metadata to say, and not its caller's.
-                metadata = {**_metadata(config), "ls_integration": None, **(own.get("metadata") or {})}
-                for source in (own.get("configurable"), config, config.get("configurable")):
-                    if source and (thread := source.get("thread_id")) is not None:
-                        metadata["thread_id"] = thread
-                name = config.get("run_name") or own.get("run_name") or graph.get_name()
-                parent, context = self._place(metadata)
-                return GraphRun(self._recorder, parent, name, metadata, _argument(args, kwargs, 0, "input"), context)
-
-            return step_through(Stream(begin), wrapped(*args, **kwargs))
+            if isinstance(run := current(), GraphRun) and run.stream_to_come is graph:
+                run.stream_to_come = None
+                return wrapped(*args, **kwargs)
+            return step_through(Stream(lambda: self._graph_run(graph, args, kwargs)), wrapped(*args, **kwargs))
 
         return wrapper
 
