@@ -14,7 +14,7 @@ from .signals import Signals
 
 # The revised logit of a claim's being unsupported, as weights on the columns of `Entailment.columns`.
 # training/fit_entailment.py prints them.
-WEIGHTS = (0.233, 0.682, 0.121, 0.127)
+WEIGHTS = (0.043, 0.549, 0.153, 0.196)
 
 _MOST_CLAIMS = 24  # of a longer answer, only the most doubted claims are read
 _LONGEST_TEXT = 600
@@ -24,8 +24,8 @@ _WHOLE_EVIDENCE = 4  # this many units, or fewer, are read whole
 class Entailment:
     def __init__(self) -> None:
         with loading_model(NLI_MODEL):
-            self._model: Any = open_sentence_transformers("CrossEncoder", NLI_MODEL)
-        self._model.model.float()  # it is published in half precision, which is slow on a CPU
+            # It is published in half precision, which is slow on a CPU.
+            self._model: Any = open_sentence_transformers("CrossEncoder", NLI_MODEL, model_kwargs={"dtype": "float32"})
         self._labels = self._model.model.config.label2id
 
     def revise(self, claims: list[Signals], readings: list[Reading], evidence: Evidence) -> list[Reading]:

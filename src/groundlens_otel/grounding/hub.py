@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -72,21 +73,21 @@ def onnx_folder(model: str, *, force: bool = False) -> Path:
     return Path(tokenizer).parent
 
 
-def open_sentence_transformers(kind: str, model: str) -> Any:
+def open_sentence_transformers(kind: str, model: str, **options: Any) -> Any:
     """A `SentenceTransformer` or a `CrossEncoder`, from the cache if it is there."""
     import_gently("sentence_transformers")
     import sentence_transformers
 
-    constructor = getattr(sentence_transformers, kind)
+    constructor = partial(getattr(sentence_transformers, kind), device="cpu", **options)
     folder = Path(model).expanduser()
     try:
         with unforked:
-            return constructor(str(folder) if folder.is_dir() else model, device="cpu", local_files_only=True)
+            return constructor(str(folder) if folder.is_dir() else model, local_files_only=True)
     except (OSError, ValueError):
         if folder.is_dir():
             raise
     _announce(model)
-    return constructor(model, device="cpu")
+    return constructor(model)
 
 
 def _announce(model: str) -> None:
