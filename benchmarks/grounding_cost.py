@@ -3,7 +3,6 @@
 import gzip
 import json
 import os
-import resource
 import sys
 import threading
 import time
@@ -77,7 +76,8 @@ def growth(data: Path) -> None:
 
 def memory(data: Path) -> None:
     def peak() -> float:
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        """On Linux. getrusage() would give the peak of the process that started this one."""
+        return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 2**10
 
     rows = ragtruth(data)
     before = peak()

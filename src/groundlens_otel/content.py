@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -23,8 +22,6 @@ _KEPT_OF_EACH_STRING = 1024
 _KEPT_OF_EACH_LIST = 4
 _REDACTION_SECONDS = 1.0
 _dumps = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
-_size_dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), skipkeys=True, default=lambda _: "").encode
-_quick_dumps = partial(pydantic_core.to_json, inf_nan_mode="strings")
 
 
 class Encoded(NamedTuple):
@@ -67,14 +64,11 @@ class Content:
 
     def messages(self, messages: list[dict[str, Any]]) -> Encoded:
         """As `json`, but quicker. A conversation that is too long loses its middle before any message is cut."""
-        if self.redact is None:
-            try:
-                encoded = _quick_dumps(messages)
-                if len(encoded) <= self.limit:
-                    return Encoded(encoded.decode(), False)
-            except ValueError:  # a lone surrogate, or an object that is not JSON
-                pass
+        if self.redact is None and 0 < len(text := _quick_dumps(messages)) <= self.limit:
+            return Encoded(text, False)
         kept = self._ends(messages)
+        if self.redact is None and 0 < len(text := _quick_dumps(kept)) <= self.limit:
+            return Encoded(text, True)
         text, truncated = self.json(kept)
         return Encoded(text, truncated or len(kept) < len(messages))
 
@@ -83,7 +77,8 @@ class Content:
         head, tail, room = 0, len(messages), self.limit
         while head < tail:
             from_head = head * 3 <= len(messages) - tail
-            room -= min(len(_size_dumps(messages[head if from_head else tail - 1])) + 1, 2 * _KEPT_OF_EACH_STRING)
+            message = messages[head if from_head else tail - 1]
+            room -= min(len(_quick_dumps(message) or _dumps(plain(message))) + 1, 2 * _KEPT_OF_EACH_STRING)
             if room < 2 and head + len(messages) - tail >= _KEPT_OF_EACH_LIST:
                 break
             head, tail = (head + 1, tail) if from_head else (head, tail - 1)
@@ -121,6 +116,14 @@ class Content:
                 self._stuck = call
                 warn_once(f"The redaction function failed with {type(error).__name__}; content is withheld")
         return _map_content(value, lambda _: WITHHELD)
+
+
+def _quick_dumps(value: object) -> str:
+    """JSON, or "" for a value with a lone surrogate or an object that is not JSON."""
+    try:
+        return pydantic_core.to_json(value, inf_nan_mode="strings").decode()
+    except ValueError:
+        return ""
 
 
 def encodable(text: str) -> str:
