@@ -1,4 +1,4 @@
-"""Prints the four weights with which `nli` joins the fitted model and the cross-encoder.
+"""Prints the weights with which `nli` joins the fitted model and the cross-encoder.
 
 python -m training.fit_entailment DATA_FOLDER
 
@@ -13,13 +13,13 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from groundlens_otel.grounding.checks import check
-from groundlens_otel.grounding.entailment import load_entailment
+from groundlens_otel.grounding.entailment import is_whole_prose, load_entailment
 from groundlens_otel.grounding.hub import DEFAULT_MODEL
 from groundlens_otel.grounding.lexicon import load_lexicon
 from groundlens_otel.grounding.network import Network
 from groundlens_otel.grounding.signals import read_signals
 
-from .examples import Example, labelled, training_examples
+from .examples import Example, labelled, short_answers, training_examples
 from .fit import Recipe, Table, fit
 
 
@@ -48,6 +48,19 @@ def chosen_examples(data: Path, examples: list[Example]) -> list[Example]:
     ]
 
 
+def whole_prose_weights() -> tuple[float, ...]:
+    """The network has seen these answers, but its column is not used."""
+    prose = [example for example in short_answers() if is_whole_prose(check(example.answer).evidence)]
+    columns, labels = claim_rows(random.Random(0).sample(prose, 250), Network())
+    constant, against, contradicts = fitted(columns[:, [0, 2, 3]], labels)
+    return constant, 0.0, against, contradicts
+
+
+def fitted(columns: np.ndarray, labels: np.ndarray) -> tuple[float, ...]:
+    weights = LogisticRegression(fit_intercept=False, C=10).fit(columns, labels).coef_[0]
+    return tuple(round(float(weight), 3) for weight in weights)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -56,8 +69,8 @@ def main() -> None:
     columns, labels = claim_rows(
         chosen_examples(data, examples), Network(fit(Table(examples), Recipe(members=2), held_out=0))
     )
-    weights = LogisticRegression(fit_intercept=False, C=10).fit(columns, labels).coef_[0]
-    print("WEIGHTS =", tuple(round(float(weight), 3) for weight in weights[:-1]))
+    print("WEIGHTS =", fitted(columns, labels)[:-1])
+    print("WHOLE_PROSE_WEIGHTS =", whole_prose_weights())
 
 
 if __name__ == "__main__":

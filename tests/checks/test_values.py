@@ -85,6 +85,8 @@ def test_a_time_is_read_on_either_clock(time):
         ("The fund moved +5.25% today.", "It rose 5.25%.", "It fell 5.25%.", "sign"),
         ({"vs_last_year_pct": -11}, "You used 11% less.", "You used 11% more.", "sign"),
         ("Set RELAY_READ_TIMEOUT to wait.", "Set RELAY_READ_TIMEOUT.", "Set RELAY_WAIT_TIMEOUT.", "identifier"),
+        ("It was led by José Ferrer.", "It was led by Jose\u0301 Ferrer.", "It was led by Mel Ferrer.", "name"),
+        ("In Rome, Marin won it.", "It was won by Sofia Marin.", "It was won by Greta Lund.", "name"),
         ("Ash costs $5 a month, Elm $7.", "Elm, at $7 a month.", "Elm, at $8 a month.", "number"),
         ("Of the 50 who sat it, 45 passed.", "90% passed.", "45% passed.", "number"),
         ("Give 48 hours' notice.", "Give two days.", "Give three days.", "number"),

@@ -15,6 +15,8 @@ from .signals import Signals
 # The revised logit of a claim's being unsupported, as weights on the columns of `Entailment.columns`.
 # training/fit_entailment.py prints them.
 WEIGHTS = (0.043, 0.549, 0.153, 0.196)
+# Where the cross-encoder reads all the evidence, and that is prose, it needs no help from the fitted model.
+WHOLE_PROSE_WEIGHTS = (-0.575, 0.0, 0.438, 0.198)
 
 _MOST_CLAIMS = 24  # of a longer answer, only the most doubted claims are read
 _LONGEST_TEXT = 600
@@ -29,9 +31,9 @@ class Entailment:
         self._labels = self._model.model.config.label2id
 
     def revise(self, claims: list[Signals], readings: list[Reading], evidence: Evidence) -> list[Reading]:
-        revised = list(readings)
+        revised, weights = list(readings), WHOLE_PROSE_WEIGHTS if is_whole_prose(evidence) else WEIGHTS
         for at in sorted(range(len(claims)), key=lambda at: -readings[at].hazard)[:_MOST_CLAIMS]:
-            logit = self.columns(claims[at], readings[at], evidence) @ WEIGHTS
+            logit = self.columns(claims[at], readings[at], evidence) @ weights
             revised[at] = readings[at]._replace(hazard=float(np.logaddexp(0, logit)))
         return revised
 
@@ -48,6 +50,10 @@ class Entailment:
         own = np.log(np.expm1(np.clip(reading.hazard, 1e-6, 20)))
         against = np.logaddexp(neutral, contradicts) - entails
         return np.array([1, own, against, contradicts - np.logaddexp(neutral, entails)], np.float32)
+
+
+def is_whole_prose(evidence: Evidence) -> bool:
+    return len(evidence.units) <= _WHOLE_EVIDENCE and not any(unit.key for unit in evidence.units)
 
 
 load_entailment = Lazy(Entailment).get

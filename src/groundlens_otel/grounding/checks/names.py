@@ -12,7 +12,7 @@ from .words import LETTER, Span, fold, stem, stem_set, stems
 
 Run = list[re.Match[str]]  # capitalised words side by side
 
-_WORD = re.compile(rf"[{LETTER}]++(?:'[{LETTER}]{{3,}}+)?")
+_WORD = re.compile(rf"[{LETTER}][{LETTER}\u0300-\u036f]*+(?:'[{LETTER}]{{3,}}+)?")
 _STREET_KINDS = """St Street Ave Avenue Rd Road Blvd Boulevard Dr Drive Ln Lane Way Ct Court Pl Place Sq Square Terrace
     Hwy Highway Pkwy Parkway"""
 _STREET = re.compile(
@@ -69,6 +69,8 @@ def check_names(statement: Statement, evidence: Evidence, answer_words: frozense
         start, end = (missing if is_first else run)[0].start(), run[-1].end()
         rest = f"{text[:start]} {text[end:]}"
         rival = _rival(rest, evidence, answer_words)
+        if rival and len(missing) < len(run) and not _has_namesake(rival, run, answer_words):
+            rival = None  # "Stephen Hillenburg" for "Hillenburg"
         if is_first and len(run) == 1 and not rival:
             continue
         is_whole = len(missing) == len(run) and not (run[0][0].isupper() and len(run[0][0]) < 5)  # "SMS" is a word
@@ -86,6 +88,13 @@ def check_names(statement: Statement, evidence: Evidence, answer_words: frozense
             decisive=is_sure and statement.claim.asserts and not is_excused,
             contradicts=rival is not None,
         )
+
+
+def _has_namesake(unit: Unit, name: Run, answer_words: frozenset[str]) -> bool:
+    """Whether a unit has part of a name joined to another part, as "Sofia Marin" is for "Greta Marin"."""
+    ours = {stem(word[0]) for word in name}
+    theirs = ({stem(word[0]) for word in run} - {""} for run in _capitalised(fold(unit.value)))
+    return any(words & ours and words - answer_words for words in theirs)
 
 
 def _capitalised(text: str, taken: Sequence[Span] = ()) -> Iterator[Run]:

@@ -14,6 +14,7 @@ Span = tuple[int, int]
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Han put no space between words
 LETTER = "A-Za-zÀ-ÖØ-öø-ɏͰ-ϿЀ-ӿ"  # of the alphabets in which a digit next to a letter is part of one word
 WORD = re.compile(rf"[{UNSPACED}]++|(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963])++(?:'[a-z]{{1,2}}\b)?")
+_ACCENT = re.compile("[\u0300-\u036f]")  # as a character of its own
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _KEY_BREAK = re.compile(r"_+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[a-z])[.-](?=[a-z])")
 _CLAUSE_BREAK = re.compile(
@@ -85,14 +86,15 @@ def language_of(text: str) -> str:
 def _stem(word: str) -> str:
     word = word.casefold().partition("'")[0] if not word.endswith("n't") else ""
     if not word.isascii():
-        word = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word))
+        word = _ACCENT.sub("", unicodedata.normalize("NFD", word))
     # A stemmer is cheap to make, and may not be shared between threads.
     return "" if word in STOP_WORDS else str(Stemmer.Stemmer("english", 0).stemWord(word))
 
 
 def stem(word: str) -> str:
     """The stem of a word, without case or accents; "" for a stop word."""
-    return _stem(word[:64]) if word.isalpha() or "'" in word else word[:64].casefold()
+    is_word = word.isalpha() or "'" in word or (not word.isascii() and _ACCENT.search(word))
+    return _stem(word[:64]) if is_word else word[:64].casefold()
 
 
 def stems(text: str) -> list[str]:
