@@ -48,7 +48,7 @@ def labelled(data: Path, dataset: str) -> Iterator[Example]:
 
 
 def short_answers() -> Iterator[Example]:
-    """Model-written and model-labelled replies to one tool result. Words in «» are invented."""
+    """Model-written and model-labelled replies to one tool result. Words in «» are at fault."""
     for row in rows(Path(__file__).with_name("short-answers.jsonl")):
         for marked in row["responses"]:
             found = enumerate(re.finditer("«.*?»", marked))
