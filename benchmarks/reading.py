@@ -1,6 +1,6 @@
 """How fast span exports are read, and how a large report behaves in a browser.
 
-    python benchmarks/reading.py [--spans 100000] [--no-large] [--no-browser]
+    python -m benchmarks.reading [--spans 100000] [--no-large] [--no-browser]
 
 `check` is compared with a script that only parses each line: whole processes, in turns, best CPU time of five.
 """

@@ -1,6 +1,6 @@
 """One `serve` replica against the bare scorer, on the same answers in the same run.
 
-    python benchmarks/serve.py DATA_FOLDER [--answers 600] [--scorer claims]
+    python -m benchmarks.serve DATA_FOLDER [--answers 600] [--scorer claims]
 
 DATA_FOLDER holds ragtruth.jsonl.gz and airline-conversations.jsonl.gz. Throughput is in answers per CPU second,
 which is per core: a replica scores on one thread. The last table floods a replica and watches its memory.
