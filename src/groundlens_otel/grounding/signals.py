@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from .alignment import Aligner, Alignment, Word, is_negation, words_of
 from .checks import Checked, Claim, Unit
 from .checks.words import vocabulary
+from .copying import copied_runs, copying_signals, count_splices
 from .encoders import Vector, unit
 from .lexicon import Lexicon
 from .types import Answer
 
 Columns = dict[str, Any]
 
-_CONNECTIVES = vocabulary("and or but while whereas then which also")
 # Stop words, which tell advice and small talk from a statement of fact.
 _MANNERS = {
     "to_reader": vocabulary("you your you're you'll you'd"),
@@ -109,7 +109,7 @@ def _signals(claim: Claim, alignment: Alignment, columns: Columns) -> Signals:
     support[respelled] = 1
     weights = content * (0.3 + columns["rarity"])
     order, covered = _cover(support, weights / weights.sum())
-    runs = _runs(alignment.same)
+    runs = copied_runs(alignment.same)
     columns |= {
         "absent": ~known,
         "cosine": np.where(known, 1, alignment.anywhere[:, 0]),
@@ -124,8 +124,8 @@ def _signals(claim: Claim, alignment: Alignment, columns: Columns) -> Signals:
         **_replacement_signals(alignment, order[0], content),
     }
     by_word = {name: np.asarray(column, np.float32)[content] for name, column in columns.items()}
-    overall = {**_claim_signals(claim, alignment, order[0], weights), **_copying_signals(alignment.same, runs)}
-    overall["splices"] = np.tanh(_splices(claim.text, alignment))
+    overall = {**_claim_signals(claim, alignment, order[0], weights), **copying_signals(alignment.same, runs)}
+    overall["splices"] = np.tanh(count_splices(claim.text, alignment))
     overall["absent_words"] = np.log1p(by_word["absent"].sum())
     overall["absent_run"] = np.log1p(max(map(len, bytes(by_word["absent"] > 0).split(b"\0"))))
     nearest = [alignment.units[at] for at in dict.fromkeys(order)] if alignment.units else []
@@ -149,20 +149,6 @@ def _nearby_support(alignment: Alignment, support: Vector, best: int) -> Vector:
     units = alignment.units
     near = [unit.record is units[best].record and abs(unit.position - units[best].position) <= 2 for unit in units]
     return np.asarray((support * (near or [False])).max(axis=1), np.float32)
-
-
-def _runs(same: NDArray[np.bool_]) -> NDArray[np.int16]:
-    """For each word, the length of the longest run of words around it that is copied from the evidence."""
-    behind = _runs_ahead(same[::-1, ::-1])[::-1, ::-1]
-    return np.asarray((_runs_ahead(same) + behind - same).max(axis=1), np.int16)
-
-
-def _runs_ahead(same: NDArray[np.bool_]) -> NDArray[np.int16]:
-    """For each word of the claim and each of the units, how many words from there on are the same."""
-    ahead = same.astype(np.int16)
-    for at in reversed(range(len(same) - 1)):
-        ahead[at, :-1] *= ahead[at + 1, 1:] + 1
-    return ahead
 
 
 def _neighbour_signals(alignment: Alignment, support: Vector, content: NDArray[np.bool_]) -> Columns:
@@ -240,33 +226,6 @@ def _claim_signals(claim: Claim, alignment: Alignment, best: int, weights: Vecto
         "drops_negation": denied and not negated,
         "absent_stop_words": np.mean(~alignment.same[:, first:last].any(axis=1) & (weights == 0)),
     }
-
-
-def _copying_signals(same: NDArray[np.bool_], runs: NDArray[np.int16]) -> Columns:
-    """How much of the claim is copied, and in how many pieces."""
-    columns: Columns = {"longest_copy": runs.max() / len(runs), "pieces": np.log(np.sum(1 / np.maximum(runs, 1)))}
-    grams = same
-    for length in (1, 2, 3, 4):
-        columns[f"copied_{length}"] = grams.any(axis=1).mean()
-        if len(grams) > 1:
-            grams = grams[1:, 1:] & grams[:-1, :-1]
-    return columns
-
-
-def _splices(text: str, alignment: Alignment) -> int:
-    """How often the claim passes, within a clause, from copying one unit to copying another."""
-    words, ahead = alignment.words, _runs_ahead(alignment.same)
-    owners = np.searchsorted(alignment.starts, np.arange(ahead.shape[1]), "right")
-    at = count = last_length = 0
-    last_units: set[int] = set()
-    while at < len(words):
-        length = int(ahead[at].max())
-        units = set(owners[ahead[at] == length].tolist())
-        if length >= 3 and last_length >= 2 and units.isdisjoint(last_units):
-            is_joined = not _CONNECTIVES.isdisjoint((words[at - 1].text, words[at].text))
-            count += text[words[at - 1].end : words[at].start].isspace() and not is_joined
-        at, last_length, last_units = at + max(length, 1), length, units
-    return count
 
 
 def _add_answer_signals(claims: list[Signals], evidence_length: int) -> None:

@@ -9,8 +9,6 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
-from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.outputs import ChatResult, LLMResult
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.types import PregelExecutableTask
 from opentelemetry.context import Context
@@ -19,6 +17,7 @@ from ..internals import langchain, loop
 from ..internals.attempts import around_attempts
 from ..internals.patching import Layer, Undo, Wrapper, wrap_all
 from .calls import Retrieval, ToolCall
+from .generation import ModelListener, agenerate, generate
 from .graphs import START, Branch, GraphRun, NodeAttempt, enclosing_node
 from .models import ModelCall
 from .operation import Operation, current, guard, is_idle
@@ -59,7 +58,7 @@ def install(recorder: Recorder) -> Undo:
         undo.callback(around_attempts(_node_attempt, Layer.TRACING))
         undo.callback(loop.watch_loops(lambda _: [run] if isinstance(run := current(), GraphRun) else []))
         undo.callback(loop.around_task_calls(_submit_task))
-        undo.callback(langchain.around_generation(_generate, _agenerate))
+        undo.callback(langchain.around_generation(generate, agenerate))
         undo.callback(langchain.on_handled_tool_error(_note_handled_error))
         return undo.pop_all().close
 
@@ -139,72 +138,9 @@ class _Patches:
                 parent, context = self._place(manager.metadata)
                 parameters = kwargs.get("invocation_params") or {}
                 call = ModelCall(self._recorder, parent, manager.metadata, prompt, parameters, context)
-                manager.handlers = [*manager.handlers, _ModelListener(call)]
+                manager.handlers = [*manager.handlers, ModelListener(call)]
                 adopt(call)
         return run_managers
-
-
-class _ModelListener(BaseCallbackHandler):
-    """Hears of one model call's chunks and its end."""
-
-    run_inline = True
-
-    def __init__(self, call: ModelCall) -> None:
-        self.call = call
-
-    def on_llm_new_token(self, *args: Any, **kwargs: Any) -> None:
-        self.call.note_chunk()
-
-    on_stream_event = on_llm_new_token
-
-    def on_llm_end(self, response: LLMResult, **kwargs: Any) -> None:
-        self.call.finish(response)
-
-    def on_llm_error(self, error: BaseException, **kwargs: Any) -> None:
-        self.call.finish(error=error)
-
-    def __del__(self) -> None:
-        # LangChain says nothing of the prompts that were queued behind one that failed.
-        if not self.call.ended_at:
-            self.call.finish(error=GeneratorExit())
-
-
-class _Generation:
-    """Makes a model's span current while it works."""
-
-    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        self._manager = langchain.run_manager_of(args, kwargs)
-        handlers = getattr(self._manager, "handlers", None)
-        self._call = handlers[-1].call if handlers and isinstance(handlers[-1], _ModelListener) else None
-
-    def __enter__(self) -> None:
-        if self._call is not None:
-            self._tokens = self._call.enter()
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if self._call is not None:
-            self._call.leave(self._tokens)
-            if error is not None:
-                self._call.finish(error=error)
-
-    def done(self, result: Any) -> Any:
-        # A chat call ends here, and not when the last prompt of its batch does.
-        if self._call is not None and isinstance(result, ChatResult):
-            self._call.finish(result)
-            self._manager.handlers = [h for h in self._manager.handlers if not isinstance(h, _ModelListener)]
-        return result
-
-
-def _generate(wrapped: Function, model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    with (generation := _Generation(args, kwargs)):
-        result = wrapped(*args, **kwargs)
-    return generation.done(result)
-
-
-async def _agenerate(wrapped: Function, model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    with (generation := _Generation(args, kwargs)):
-        result = await wrapped(*args, **kwargs)
-    return generation.done(result)
 
 
 def _traced(begin: Begin) -> tuple[Wrapper, Wrapper]:
