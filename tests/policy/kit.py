@@ -15,7 +15,7 @@ from tests.support import ROOT
 EXAMPLE_POLICY = ROOT / "tests" / "fixtures" / "policy-v1.yaml"
 HELLO = {"messages": [("user", "hello")]}
 
-needs_create_agent = pytest.mark.skipif(not find_spec("langchain"), reason="needs langchain.agents.create_agent")
+needs_create_agent = pytest.mark.skipif(not find_spec("langchain.agents.factory"), reason="needs LangChain 1")
 
 
 class Tools:
