@@ -14,7 +14,7 @@ from .faults import Fault
 from .flags import check_flags, check_status, flag_spans
 from .identity import Identities
 from .mentions import Statement
-from .names import check_addresses, check_names
+from .names import check_addresses, check_names, respelled_streets
 from .negation import check_negation
 from .outcomes import admissions, check_outcome
 from .pairings import check_keyed_values, check_pairings
@@ -56,7 +56,8 @@ def check(answer: Answer) -> Checked:
 
     disputed = {fault.claim for fault in faults if fault.finding.kind in ("boolean", "null")}
     flags = (flag_spans(statement, known) for statement in statements if statement.index not in disputed)
-    confirmed = sorted(chain(verifier.confirmed, *flags))
+    streets = (respelled_streets(statement, known) for statement in statements)
+    confirmed = sorted(chain(verifier.confirmed, *flags, *streets))
     settled = {statement.index for statement in admissions(statements, known)}
     settled.update(statement.index for statement in statements if _only_restates(statement, confirmed, known))
     settled.difference_update(fault.claim for fault in faults if fault.decisive or language == "en")

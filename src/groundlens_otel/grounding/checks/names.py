@@ -13,17 +13,18 @@ from .words import LETTER, Span, fold, stem, stem_set, stems
 Run = list[re.Match[str]]  # capitalised words side by side
 
 _WORD = re.compile(rf"[{LETTER}][{LETTER}\u0300-\u036f]*+(?:'[{LETTER}]{{3,}}+)?")
-_STREET_KINDS = """St Street Ave Avenue Rd Road Blvd Boulevard Dr Drive Ln Lane Way Ct Court Pl Place Sq Square Terrace
-    Hwy Highway Pkwy Parkway"""
+_SPELLINGS = """St/Street Ave/Avenue Rd/Road Blvd/Boulevard Dr/Drive Ln/Lane Way Ct/Court Pl/Place Sq/Square Terrace
+    Hwy/Highway Pkwy/Parkway"""
+_STREET_KINDS = {kind: kinds.split("/") for kinds in _SPELLINGS.split() for kind in kinds.split("/")}
 _STREET = re.compile(
-    rf"(?<![\w$.,])(\d{{1,5}})[A-Za-z]? ((?:[A-Z0-9][\w.']{{0,20}} ){{1,3}}?)(?:{'|'.join(_STREET_KINDS.split())})\b"
+    rf"(?<![\w$.,])(\d{{1,5}})[A-Za-z]? ((?:[A-Z0-9][\w.']{{0,20}} ){{1,3}}?)({'|'.join(_STREET_KINDS)})\b"
 )
 # Capitalised, but nobody's name.
 _COMMON = stem_set(
-    f"""{_STREET_KINDS} mr mrs ms prof sir id ok pm utc gmt est edt cst cdt mst pst pdt cet cest bst usd eur gbp faq url
-    api pdf celsius fahrenheit english internet wifi wi fi tv tvs north south east west suite inc ltd co corp note step
-    option total passage christmas earth ceo cfo cto ai eta apr vat sku cpu ram dob pin hr us uk eu n s e w
-    eve nobody somebody someone anyone everyone everybody everything nothing people use"""
+    f"""{" ".join(_STREET_KINDS)} mr mrs ms prof sir id ok pm utc gmt est edt cst cdt mst pst pdt cet cest bst usd eur
+    gbp faq url api pdf celsius fahrenheit english internet wifi wi fi tv tvs north south east west suite inc ltd co
+    corp note step option total passage christmas earth ceo cfo cto ai eta apr vat sku cpu ram dob pin hr us uk eu
+    n s e w eve nobody somebody someone anyone everyone everybody everything nothing people use"""
 )
 _LABEL = re.compile(r"[^:.]{1,40}:(?= |$)")
 _PLACE_BEFORE = re.compile(r"\b(?:from|to|in|at|via|through|for|of|and|between)(?: the)? $|[,(:→-] *$")
@@ -38,6 +39,13 @@ def check_addresses(statement: Statement, evidence: Evidence) -> Iterator[Fault]
             nearest = next(iter(evidence.nearest(street[0], 1)), None)
             message = f'"{street[0]}" is not an address in the evidence'
             yield fault(statement, street.span(), "address", message, nearest, contradicts=nearest is not None)
+
+
+def respelled_streets(statement: Statement, evidence: Evidence) -> Iterator[Span]:
+    """The "Ln" of "12 Mill Ln", where the evidence has "Lane"."""
+    for street in _STREET.finditer(statement.text):
+        if any(kind != street[3] and evidence.has(stem(kind)) for kind in _STREET_KINDS[street[3]]):
+            yield statement.claim.start + street.start(3), statement.claim.start + street.end(3)
 
 
 def _has_address(number: int, words: set[str], evidence: Evidence) -> bool:
