@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from langchain_core.callbacks import AsyncCallbackManagerForLLMRun, CallbackManagerForLLMRun
 from langchain_core.tools import BaseTool
 
 from .patching import Layer, Undo, Wrapper, wrap_all
@@ -22,6 +23,17 @@ def around_generation(wrapper: Wrapper, async_wrapper: Wrapper) -> Undo:
         f"{_MODELS}.llms:BaseLLM._agenerate_helper": async_wrapper,
     }
     return wrap_all(targets, Layer.TRACING)
+
+
+def around_chunks(wrapper: Wrapper) -> Undo:
+    """Wrap the run managers' methods, sync and async, that a model calls for each chunk."""
+    targets = [
+        f"{manager.__module__}:{manager.__name__}.{event}"
+        for manager in (CallbackManagerForLLMRun, AsyncCallbackManagerForLLMRun)
+        for event in ("on_llm_new_token", "on_stream_event")
+        if hasattr(manager, event)  # older versions lack the second
+    ]
+    return wrap_all(dict.fromkeys(targets, wrapper), Layer.TRACING)
 
 
 def run_manager_of(args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:

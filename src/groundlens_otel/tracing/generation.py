@@ -1,21 +1,20 @@
-"""Follows a model call from its start to its end, and makes its span current while the model works."""
+"""Follows a model call from its start to its end."""
 
 from collections.abc import Callable
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.outputs import ChatResult, LLMResult
+from langchain_core.outputs import LLMResult
 
 from ..internals import langchain
 from .models import ModelCall
 
-Function = Callable[..., Any]
-
 
 class ModelListener(BaseCallbackHandler):
-    """Hears of one model call's chunks and its end."""
+    """Hears of one model call's chunks and its end, unless `take_over` relieves it."""
 
     run_inline = True
+    relieved = False
 
     def __init__(self, call: ModelCall) -> None:
         self.call = call
@@ -33,41 +32,31 @@ class ModelListener(BaseCallbackHandler):
 
     def __del__(self) -> None:
         # LangChain says nothing of the prompts that were queued behind one that failed.
-        if not self.call.ended_at:
+        if not (self.relieved or self.call.ended_at):
             self.call.finish(error=GeneratorExit())
 
 
-class _Generation:
-    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        self._manager = langchain.run_manager_of(args, kwargs)
-        handlers = getattr(self._manager, "handlers", None)
-        self._call = handlers[-1].call if handlers and isinstance(handlers[-1], ModelListener) else None
+class _OtherHandlers(list[BaseCallbackHandler]):
+    """Carries the call, because an async run manager shares this list with the sync copy that it gives a model."""
 
-    def __enter__(self) -> None:
-        if self._call is not None:
-            self._tokens = self._call.enter()
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if self._call is not None:
-            self._call.leave(self._tokens)
-            if error is not None:
-                self._call.finish(error=error)
-
-    def done(self, result: Any) -> Any:
-        # A chat call ends here, and not when the last prompt of its batch does.
-        if self._call is not None and isinstance(result, ChatResult):
-            self._call.finish(result)
-            self._manager.handlers = [h for h in self._manager.handlers if not isinstance(h, ModelListener)]
-        return result
+    call: ModelCall
 
 
-def generate(wrapped: Function, model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    with (generation := _Generation(args, kwargs)):
-        result = wrapped(*args, **kwargs)
-    return generation.done(result)
+def take_over(model: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> ModelCall | None:
+    """The call that a model is about to work on, which the caller must finish.
+
+    Its listener is removed: LangChain's inspection of one handler costs more than a span.
+    """
+    manager = langchain.run_manager_of(args, kwargs)
+    handlers = getattr(manager, "handlers", None)
+    if not handlers or not isinstance(listener := handlers[-1], ModelListener):
+        return None
+    manager.handlers = others = _OtherHandlers(handlers[:-1])
+    others.call, listener.relieved = listener.call, True
+    return listener.call
 
 
-async def agenerate(wrapped: Function, model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    with (generation := _Generation(args, kwargs)):
-        result = await wrapped(*args, **kwargs)
-    return generation.done(result)
+def note_chunk(wrapped: Callable[..., Any], manager: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if isinstance(handlers := manager.handlers, _OtherHandlers):
+        handlers.call.note_chunk()
+    return wrapped(*args, **kwargs)

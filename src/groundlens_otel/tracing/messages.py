@@ -76,7 +76,8 @@ def for_export(message: BaseMessage) -> dict[str, Any]:
     parts: list[dict[str, Any]]
     if role == "tool":
         call_id = getattr(message, "tool_call_id", None)
-        parts = [{"type": "tool_call_response", "id": call_id, "response": result_text(message)}]
+        response = message.content if isinstance(message.content, str) else result_text(message)
+        parts = [{"type": "tool_call_response", "id": call_id, "response": response}]
         if is_error(message):
             parts[0]["is_error"] = True
     elif isinstance(content := message.content, str):

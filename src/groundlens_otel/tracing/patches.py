@@ -17,7 +17,7 @@ from ..internals import langchain, loop
 from ..internals.attempts import around_attempts
 from ..internals.patching import Layer, Undo, Wrapper, wrap_all
 from .calls import Retrieval, ToolCall
-from .generation import ModelListener, agenerate, generate
+from .generation import ModelListener, note_chunk, take_over
 from .graphs import START, Branch, GraphRun, NodeAttempt, enclosing_node
 from .models import ModelCall
 from .operation import Operation, current, guard, is_idle
@@ -25,7 +25,7 @@ from .recorder import Recorder
 from .streams import Stream, adopt, afollow, follow
 
 Function = Callable[..., Any]
-Begin = Callable[[Any, tuple[Any, ...], dict[str, Any]], Operation]
+Begin = Callable[[Any, tuple[Any, ...], dict[str, Any]], Operation | None]
 
 _CALLBACKS = "langchain_core.callbacks.manager"
 _MODELS = "langchain_core.language_models"
@@ -58,7 +58,8 @@ def install(recorder: Recorder) -> Undo:
         undo.callback(around_attempts(_node_attempt, Layer.TRACING))
         undo.callback(loop.watch_loops(lambda _: [run] if isinstance(run := current(), GraphRun) else []))
         undo.callback(loop.around_task_calls(_submit_task))
-        undo.callback(langchain.around_generation(generate, agenerate))
+        undo.callback(langchain.around_generation(*_traced(take_over)))
+        undo.callback(langchain.around_chunks(note_chunk))
         undo.callback(langchain.on_handled_tool_error(_note_handled_error))
         return undo.pop_all().close
 
@@ -148,7 +149,7 @@ def _traced(begin: Begin) -> tuple[Wrapper, Wrapper]:
 
     def started(*arguments: Any) -> Any:
         try:
-            return _Untraced() if is_idle() else begin(*arguments)
+            return (None if is_idle() else begin(*arguments)) or _Untraced()
         except Exception as error:
             guard.report(error)
             return _Untraced()
