@@ -61,6 +61,8 @@ def is_error(result: object) -> bool:
 
 def result_text(result: object) -> str:
     """What a model would be shown of a tool's result."""
+    if type(result) is ToolMessage and isinstance(result.content, str):  # the usual case, without pydantic's checks
+        return result.content
     if isinstance(result, Command):
         update = result.update.get("messages") if isinstance(result.update, Mapping) else None
         messages = [message for message in update or () if isinstance(message, ToolMessage)]
@@ -76,8 +78,7 @@ def for_export(message: BaseMessage) -> dict[str, Any]:
     parts: list[dict[str, Any]]
     if role == "tool":
         call_id = getattr(message, "tool_call_id", None)
-        response = message.content if isinstance(message.content, str) else result_text(message)
-        parts = [{"type": "tool_call_response", "id": call_id, "response": response}]
+        parts = [{"type": "tool_call_response", "id": call_id, "response": result_text(message)}]
         if is_error(message):
             parts[0]["is_error"] = True
     elif isinstance(content := message.content, str):

@@ -58,14 +58,16 @@ class ModelCall(Call):
         if model:
             self.attributes[attributes.REQUEST_MODEL] = encodable(str(model))
         for setting, key in _REQUEST_SETTINGS:
-            if isinstance(value := metadata.get(setting), int | float):
+            if isinstance(value := metadata.get(setting), (int, float)):
                 self.attributes[key] = value
         self._start(f"{operation} {model}" if model else operation, SpanKind.CLIENT, context)
         self._prompt: Sequence[Message] = ()
         self._explicit: Sequence[str] = ()
         if self.tracked or self.captures:
-            with guard:
+            try:
                 self._note_prompt([HumanMessage(prompt)] if isinstance(prompt, str) else prompt, metadata)
+            except Exception as error:
+                guard.report(error)
 
     def _note_prompt(self, messages: Sequence[BaseMessage], metadata: Mapping[str, Any]) -> None:
         """Copied now, because the application may change its messages before they are scored."""
@@ -153,19 +155,22 @@ def _response_attributes(replies: Sequence[BaseMessage], output: Mapping[str, An
     if all(reasons):
         values[attributes.FINISH_REASONS] = [str(reason) for reason in reasons]
     if usage := getattr(first, "usage_metadata", None):
-        read, written = usage.get("input_token_details") or {}, usage.get("output_token_details") or {}
-        counts = {
-            attributes.INPUT_TOKENS: usage.get("input_tokens"),
-            attributes.OUTPUT_TOKENS: usage.get("output_tokens"),
-            attributes.CACHE_READ_TOKENS: read.get("cache_read"),
-            attributes.CACHE_WRITE_TOKENS: read.get("cache_creation"),
-            attributes.REASONING_TOKENS: written.get("reasoning"),
-        }
+        read, written = usage.get("input_token_details"), usage.get("output_token_details")
+        counts = [
+            (attributes.INPUT_TOKENS, usage.get("input_tokens")),
+            (attributes.OUTPUT_TOKENS, usage.get("output_tokens")),
+            (attributes.CACHE_READ_TOKENS, read and read.get("cache_read")),
+            (attributes.CACHE_WRITE_TOKENS, read and read.get("cache_creation")),
+            (attributes.REASONING_TOKENS, written and written.get("reasoning")),
+        ]
     elif isinstance(usage := about.get("token_usage") or about.get("usage"), Mapping):
-        counts = {
-            attributes.INPUT_TOKENS: usage.get("prompt_tokens", usage.get("input_tokens")),
-            attributes.OUTPUT_TOKENS: usage.get("completion_tokens", usage.get("output_tokens")),
-        }
+        counts = [
+            (attributes.INPUT_TOKENS, usage.get("prompt_tokens", usage.get("input_tokens"))),
+            (attributes.OUTPUT_TOKENS, usage.get("completion_tokens", usage.get("output_tokens"))),
+        ]
     else:
         return values
-    return values | {key: count for key, count in counts.items() if isinstance(count, int)}
+    for key, count in counts:
+        if isinstance(count, int):
+            values[key] = count
+    return values
