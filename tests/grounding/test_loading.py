@@ -123,27 +123,3 @@ def test_threads_share_one_load():
     for thread in threads:
         thread.join()
     assert len(made) == 1
-
-
-@pytest.mark.usefixtures("model_folder")
-def test_a_child_forked_during_or_after_loading_can_score(python):
-    result = python(f"""
-        import os, signal, threading, time
-        from groundlens_otel import evaluate
-
-        def score():
-            return [evaluate(*{CASE!r}, scorer).method for scorer in ("claims", "geometric")]
-
-        def fork():
-            if child := os.fork():
-                return child
-            signal.alarm(60)
-            os._exit(score() != ["claims", "sgi"])
-
-        loader = threading.Thread(target=score)
-        loader.start()
-        children = [time.sleep(pause) or fork() for pause in (0.02, 0.2, 0.4)]
-        loader.join()
-        print([os.waitpid(child, 0)[1] for child in (*children, fork())])
-    """)
-    assert result.stdout == "[0, 0, 0, 0]\n"

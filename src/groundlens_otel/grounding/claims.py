@@ -8,6 +8,7 @@ from .checks import Checked, Fault, check
 from .doubts import Doubt, doubts_by_overlap, doubts_from_signals, in_english
 from .encoders import load_encoder
 from .entailment import load_entailment
+from .forks import unforked
 from .geometric import GeometricScorer
 from .hub import needs_sentence_transformers
 from .lexicon import load_lexicon
@@ -33,7 +34,8 @@ class ClaimsScorer:
         self._method = method
         self._threshold = dict(calibration.thresholds).get(method, THRESHOLD)
         self._lexicon = load_lexicon(model)
-        self._network = network or Network()
+        with unforked:
+            self._network = network or Network()
         self._entailment = load_entailment() if method == "nli" else None
         # Only DGI runs the encoder, and most agents never need it. A model of the user's choosing fails early.
         self._geometric = Lazy(lambda: GeometricScorer(model, calibration))
@@ -42,13 +44,14 @@ class ClaimsScorer:
 
     def score(self, answer: Answer) -> GroundlensScore:
         _refuse_unscorable(answer)
-        checked = check(answer)
-        doubts = self._doubts(answer, checked)
-        if checked.grounded:
-            return self._verdict(checked, doubts)
-        # A prompt is seldom all that a model may know, so its silence is no fault.
-        settled = [doubt for doubt in doubts if self._settled(doubt)]
-        verdict = self._verdict(checked, settled)
+        with unforked:
+            checked = check(answer)
+            doubts = self._doubts(answer, checked)
+            if checked.grounded:
+                return self._verdict(checked, doubts)
+            # A prompt is seldom all that a model may know, so its silence is no fault.
+            settled = [doubt for doubt in doubts if self._settled(doubt)]
+            verdict = self._verdict(checked, settled)
         unsettled = len(settled) < len(doubts) or checked.faults or _YES_OR_NO.fullmatch(answer.response.strip())
         return self._unchecked(answer) if unsettled and not verdict.flagged else verdict
 
@@ -105,7 +108,9 @@ class ClaimsScorer:
         return found
 
     def _unchecked(self, answer: Answer) -> GroundlensScore:
-        value = self._geometric.get().dgi(answer).value
+        geometric = self._geometric.get()
+        with unforked:
+            value = geometric.dgi(answer).value
         explanation = f"There was no evidence to check the answer against (DGI={value:.3f})."
         return GroundlensScore(value, 0.5, False, "dgi", explanation, redacted_explanation=explanation)
 

@@ -1,6 +1,7 @@
 """Sentence embeddings: the default model on ONNX Runtime, any other through sentence-transformers."""
 
 import json
+import threading
 import time
 from collections.abc import Hashable
 from functools import cache, lru_cache
@@ -10,8 +11,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from .forks import unforked
 from .hub import TOKENIZER, WEIGHTS, loading_model, needs_sentence_transformers, onnx_folder, open_sentence_transformers
-from .loading import Lazy, import_gently, unforked
+from .loading import Lazy, import_gently
 
 Vector = NDArray[np.float32]
 
@@ -59,9 +61,10 @@ class OnnxEncoder:
 class TransformersEncoder:
     def __init__(self, model: str) -> None:
         self._model = open_sentence_transformers("SentenceTransformer", model)
+        self._lock = threading.Lock()  # its tokenizer cannot be used by two threads at once
 
     def embed(self, text: str) -> Vector:
-        with unforked:  # also because its tokenizer cannot be used by two threads at once
+        with self._lock:
             return unit(self._model.encode(_readable(text), show_progress_bar=False))
 
 

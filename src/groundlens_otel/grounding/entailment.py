@@ -1,5 +1,6 @@
 """What `nli` adds: a cross-encoder reads each claim beside its nearest evidence."""
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from .checks import Evidence
 from .checks.words import fold
 from .encoders import Vector
 from .hub import NLI_MODEL, loading_model, open_sentence_transformers
-from .loading import Lazy, unforked
+from .loading import Lazy
 from .network import Reading
 from .signals import Signals
 
@@ -29,6 +30,7 @@ class Entailment:
             # It is published in half precision, which is slow on a CPU.
             self._model: Any = open_sentence_transformers("CrossEncoder", NLI_MODEL, model_kwargs={"dtype": "float32"})
         self._labels = self._model.model.config.label2id
+        self._lock = threading.Lock()  # its tokenizer cannot be used by two threads at once
 
     def revise(self, claims: list[Signals], readings: list[Reading], evidence: Evidence) -> list[Reading]:
         revised, weights = list(readings), WHOLE_PROSE_WEIGHTS if is_whole_prose(evidence) else WEIGHTS
@@ -42,7 +44,7 @@ class Entailment:
         units = evidence.units if len(evidence.units) <= _WHOLE_EVIDENCE else signals.nearest
         premise = " ".join(unit.text[:_LONGEST_TEXT] for unit in sorted(units, key=lambda unit: unit.position))
         pair = fold(premise), fold(signals.claim.text[:_LONGEST_TEXT])
-        with unforked:  # also because its tokenizer cannot be used by two threads at once
+        with self._lock:
             logits = self._model.predict([pair], show_progress_bar=False)[0]
         entails, neutral, contradicts = (
             logits[self._labels[name]] for name in ("entailment", "neutral", "contradiction")

@@ -9,6 +9,7 @@ import numpy as np
 
 from .calibration import Calibration
 from .encoders import Encoder, Vector, load_encoder, unit
+from .forks import unforked
 from .types import Answer, GroundlensScore, UnscorableError
 
 THRESHOLDS = {"sgi": 0.95, "dgi": 0.30}
@@ -28,7 +29,8 @@ class GeometricScorer:
         if not answer.response.strip():
             raise UnscorableError("no_text", "The response has no text to score.")
         context = answer.context
-        return self.sgi(answer, context) if context and context.strip() else self.dgi(answer)
+        with unforked:
+            return self.sgi(answer, context) if context and context.strip() else self.dgi(answer)
 
     def sgi(self, answer: Answer, context: str) -> GroundlensScore:
         response = self._encoder.embed(answer.response)

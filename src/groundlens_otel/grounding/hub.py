@@ -8,7 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from .loading import import_gently, unforked
+from .forks import unforked
+from .loading import import_gently
 from .types import UnscorableError
 
 logger = logging.getLogger("groundlens_otel")
@@ -62,15 +63,27 @@ def onnx_folder(model: str, *, force: bool = False) -> Path:
     """The folder that holds ONNX_FILES. No request is made if they are in the cache already."""
     if model not in _DEFAULT_NAMES:
         return Path(model).expanduser()
+    if not force and (cached := _cached_folder()):
+        return cached
     import_gently("huggingface_hub.file_download")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.file_download import hf_hub_download
 
-    tokenizer, weights = (try_to_load_from_cache(ONNX_REPOSITORY, name) for name in ONNX_FILES)
-    if force or not (isinstance(tokenizer, str) and isinstance(weights, str)):
-        tokenizer = hf_hub_download(ONNX_REPOSITORY, TOKENIZER, force_download=force)
-        _announce(ONNX_REPOSITORY)  # only now, so that an offline process is not told of a download at every retry
-        hf_hub_download(ONNX_REPOSITORY, WEIGHTS, force_download=force)
+    tokenizer = hf_hub_download(ONNX_REPOSITORY, TOKENIZER, force_download=force)
+    _announce(ONNX_REPOSITORY)  # only now, so that an offline process is not told of a download at every retry
+    hf_hub_download(ONNX_REPOSITORY, WEIGHTS, force_download=force)
     return Path(tokenizer).parent
+
+
+def _cached_folder() -> Path | None:
+    # By the cache's documented layout. The hub's own look-up imports filelock, and a fork during that import stalls.
+    import_gently("huggingface_hub.constants")
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    repository = Path(HF_HUB_CACHE, "models--" + ONNX_REPOSITORY.replace("/", "--"))
+    if not (revision := repository / "refs" / "main").is_file():
+        return None
+    folder = repository / "snapshots" / revision.read_text()
+    return folder if all((folder / name).is_file() for name in ONNX_FILES) else None
 
 
 def open_sentence_transformers(kind: str, model: str, **options: Any) -> Any:

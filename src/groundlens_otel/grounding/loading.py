@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from .forks import unforked
 from .types import UnscorableError
 
 T = TypeVar("T")
@@ -23,11 +24,7 @@ _EXTENSIONS = {
     "onnxruntime": "capi/onnxruntime_pybind11_state",
 }
 
-# A child forked in the middle of an import or of a native constructor would inherit locks that no thread will
-# release. So such steps hold this lock, and a fork waits for them. Downloads, which can take minutes, do not.
-unforked = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=unforked.acquire, after_in_parent=unforked.release, after_in_child=unforked.release)
+_importing = threading.RLock()  # two threads could each see the other's circular imports half done
 
 
 class Lazy(Generic[T]):
@@ -56,7 +53,7 @@ class Lazy(Generic[T]):
 
 def import_gently(*modules: str) -> None:
     for module in modules:
-        with unforked:
+        with unforked, _importing:
             if module in _EXTENSIONS and module not in sys.modules and sys.platform == "linux":
                 _open_extension(module)
             import_module(module)

@@ -2,7 +2,6 @@
 
 import heapq
 import math
-import os
 import re
 import threading
 from array import array
@@ -213,8 +212,6 @@ class _Cache:
 
     def __init__(self) -> None:
         self.clear()
-        if hasattr(os, "register_at_fork"):  # the lock may be held by a thread that the child lacks
-            os.register_at_fork(after_in_child=self.clear)
 
     def clear(self) -> None:
         self._lock = threading.Lock()
