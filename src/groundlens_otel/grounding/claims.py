@@ -108,9 +108,7 @@ class ClaimsScorer:
         return found
 
     def _unchecked(self, answer: Answer) -> GroundlensScore:
-        geometric = self._geometric.get()
-        with unforked:
-            value = geometric.dgi(answer).value
+        value = self._geometric.get().dgi(answer).value
         explanation = f"There was no evidence to check the answer against (DGI={value:.3f})."
         return GroundlensScore(value, 0.5, False, "dgi", explanation, redacted_explanation=explanation)
 

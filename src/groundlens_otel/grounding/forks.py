@@ -6,11 +6,12 @@ will release.
 
 import os
 import threading
+from contextlib import ContextDecorator
 
 _LONGEST_WAIT_SECONDS = 60.0
 
 
-class _Unforked:
+class _Unforked(ContextDecorator):
     """A section that many threads can be in at once. Keep downloads, and any wait for a `Lazy`, outside it."""
 
     def __init__(self) -> None:

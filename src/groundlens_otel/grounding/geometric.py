@@ -29,9 +29,9 @@ class GeometricScorer:
         if not answer.response.strip():
             raise UnscorableError("no_text", "The response has no text to score.")
         context = answer.context
-        with unforked:
-            return self.sgi(answer, context) if context and context.strip() else self.dgi(answer)
+        return self.sgi(answer, context) if context and context.strip() else self.dgi(answer)
 
+    @unforked
     def sgi(self, answer: Answer, context: str) -> GroundlensScore:
         response = self._encoder.embed(answer.response)
         to_question = float(np.linalg.norm(response - self._encoder.embed(answer.question)))
@@ -45,6 +45,7 @@ class GeometricScorer:
             reading = f"the response engages {'strongly' if value >= _STRONG_SGI else 'partly'} with the context"
         return self._verdict("sgi", value, math.tanh(max(0.0, value - 0.3)), reading)
 
+    @unforked
     def dgi(self, answer: Answer) -> GroundlensScore:
         step = self._encoder.embed(answer.response) - self._encoder.embed(answer.question)
         if np.linalg.norm(step) < _SAME_POINT:

@@ -211,10 +211,10 @@ class _Cache:
     """The documents used last, up to a total length."""
 
     def __init__(self) -> None:
+        self._lock = threading.Lock()
         self.clear()
 
     def clear(self) -> None:
-        self._lock = threading.Lock()
         self._documents: OrderedDict[str, Document] = OrderedDict()
         self._size = 0
 
