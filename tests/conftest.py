@@ -3,7 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
-from groundlens_otel import GroundlensInstrumentor, guard
+from groundlens_otel import GroundlensInstrumentor
+from groundlens_otel.common import shield
 from tests import support
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -16,8 +17,8 @@ def _isolated(monkeypatch):
     for name in list(os.environ):
         if name.startswith(("OTEL_", "GROUNDLENS_", "LANGSMITH_", "LANGCHAIN_", "AGENT_ASSEMBLY_")):
             monkeypatch.delenv(name)
-    monkeypatch.setattr(guard.Guard, "reraise", True)
-    monkeypatch.setattr(guard, "_reported", set())
+    monkeypatch.setattr(shield.Shield, "reraise", True)
+    monkeypatch.setattr(shield, "_reported", set())
 
 
 @pytest.fixture

@@ -11,14 +11,14 @@ from langgraph.errors import GraphBubbleUp
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
+from .common.terminal import printable
 from .grounding import GroundlensScore, Scorer, make_scorer
 from .internals.sdk import private_provider
 from .rebuild import AgentTrace
 from .settings import Settings
-from .terminal import printable
+from .telemetry.verdicts import explanation
 from .tracing.handler import Run, SpanHandler
 from .tracing.recorder import Recorder
-from .verdicts import explanation
 
 logger = logging.getLogger("groundlens.integrations.langgraph.callback")
 

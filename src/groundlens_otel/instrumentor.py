@@ -7,12 +7,12 @@ from typing import Any
 from opentelemetry.instrumentation.instrumentor import BaseInstrumentor  # type: ignore[attr-defined]
 
 from . import policy
+from .common.shield import warn_once
 from .grounding import make_scorer
-from .guard import warn_once
 from .internals.patching import MovedError
 from .internals.sdk import processors_of
-from .metrics import Metrics
 from .settings import Settings, given
+from .telemetry.metrics import Metrics
 from .tracing import patches
 from .tracing.recorder import Recorder
 

@@ -19,8 +19,8 @@ from opentelemetry.sdk.resources import SERVICE_NAME, Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExporter, SpanExporter
 
-from .deadline import keep_ready, start_call
-from .guard import logger
+from .common.shield import logger
+from .common.threads import keep_ready, start_call
 
 EXPORT_AT_EXIT_SECONDS = 5.0
 _QUEUED_SPANS = 8192  # the SDK's 2,048 is too few for a burst of runs

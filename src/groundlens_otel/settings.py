@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, fields
 from pkgutil import resolve_name
 from typing import Any, Self
 
-from .content import DEFAULT_LIMIT, Content
 from .grounding.types import Scorer
+from .telemetry.content import DEFAULT_LIMIT, Content
 
 SCORERS = ("claims", "nli", "geometric", "off")
 
@@ -80,6 +80,41 @@ def _function(value: Any) -> Callable[[str], str]:
     return function
 
 
+def _pairs(value: Any, form: str) -> list[tuple[str, Any]]:
+    """A mapping, or from the environment `name=value,name=value`."""
+    pairs = [item.split("=") for item in value.split(",") if item.strip()] if isinstance(value, str) else None
+    if isinstance(value, Mapping):
+        pairs = [list(pair) for pair in value.items()]
+    if pairs is None or not all(len(pair) == 2 and isinstance(pair[0], str) and pair[0].strip() for pair in pairs):
+        raise ValueError(form)
+    return [(name.strip(), item) for name, item in pairs]
+
+
+def _roles(value: Any) -> tuple[tuple[str, str], ...]:
+    form = "a mapping from node names or globs to answer, working or skip"
+    roles = tuple((node, str(role).strip().lower()) for node, role in _pairs(value, form))
+    if not all(role in ("answer", "working", "skip") for _, role in roles):
+        raise ValueError(form)
+    return roles
+
+
+def _answer_arguments(value: Any) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    form = "a mapping from tool names or globs to lists of argument names"
+    tools: dict[str, tuple[str, ...]] = {}
+    for tool, names in _pairs(value, form):
+        names = names.split() if isinstance(names, str) else names
+        if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+            raise ValueError(form)
+        tools[tool] = (*tools.get(tool, ()), *names)
+    return tuple(tools.items())
+
+
+def _judge(value: Any) -> object:
+    if not (isinstance(value, str) or callable(getattr(value, "invoke", None))) or isinstance(value, type):
+        raise ValueError("a LangChain chat model, or its 'provider:model'")
+    return value
+
+
 def _option(default: object, variable: str, parse: Callable[[Any], object] = lambda value: value) -> Any:
     return field(default=default, metadata={"variable": variable, "parse": parse})
 
@@ -96,6 +131,16 @@ class Settings:
     redact: Callable[[str], str] | None = _option(None, "GROUNDLENS_REDACT", _function)
     queue_size: int = _option(500, "GROUNDLENS_QUEUE_SIZE", _at_least(1, int))
     queue_max_age: float = _option(20.0, "GROUNDLENS_QUEUE_MAX_AGE", _at_least(0.01, float))
+    scoring_processes: int = _option(1, "GROUNDLENS_SCORING_PROCESSES", _at_least(0, int))
+    roles: tuple[tuple[str, str], ...] = _option((), "GROUNDLENS_ROLES", _roles)
+    answer_arguments: tuple[tuple[str, tuple[str, ...]], ...] = _option(
+        (), "GROUNDLENS_ANSWER_ARGUMENTS", _answer_arguments
+    )
+    judge: Any = _option(None, "GROUNDLENS_JUDGE", _judge)
+    judge_on: str = _option("doubt", "GROUNDLENS_JUDGE_ON", _one_of("doubt", "always"))
+    judge_budget: int = _option(600, "GROUNDLENS_JUDGE_BUDGET", _at_least(0, int))  # requests a minute
+    judge_timeout: float = _option(20.0, "GROUNDLENS_JUDGE_TIMEOUT", _at_least(0.01, float))
+    metadata_keys: tuple[str, ...] = _option((), "GROUNDLENS_METADATA_KEYS", lambda keys: _keys(keys) if keys else ())
     policy: Any = _option(None, "GROUNDLENS_POLICY")  # checked by the policy package, which must not fail open
 
     @classmethod

@@ -40,7 +40,7 @@ def test_a_score_that_cannot_be_had_is_unscored(fault, traced, tools, run, monke
     else:
         scorer.gate.clear()
         monkeypatch.setattr(calls, "GROUNDING_SECONDS", 0.05)
-    monkeypatch.setattr("groundlens_otel.guard.Guard.reraise", False)
+    monkeypatch.setattr("groundlens_otel.common.shield.Guard.reraise", False)
     trace = traced(policy=EXAMPLE_POLICY, scorer=scorer)
     with pytest.raises(ToolExecutionBlockedError, match="no_action_on_invention"):
         run(agent(model(refunds("right"), "done"), tools.all), HELLO)

@@ -10,7 +10,8 @@ from opentelemetry.sdk.trace import SpanLimits, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 from opentelemetry.trace import NoOpTracerProvider
 
-from groundlens_otel import GroundlensInstrumentor, PolicySpanProcessor, ToolExecutionBlockedError, guard
+from groundlens_otel import GroundlensInstrumentor, PolicySpanProcessor, ToolExecutionBlockedError
+from groundlens_otel.common import shield
 from groundlens_otel.internals.patching import MovedError
 from groundlens_otel.policy.rules import RuleSet
 from tests.policy.kit import EXAMPLE_POLICY, asks_for, decisions, tool_graph
@@ -159,7 +160,7 @@ def test_broken_telemetry_changes_no_decision(guarded, tools, monkeypatch):
         def on_start(self, span, parent_context=None):
             raise RuntimeError
 
-    monkeypatch.setattr(guard.Guard, "reraise", False)
+    monkeypatch.setattr(shield.Shield, "reraise", False)
     guarded().provider.add_span_processor(Broken())
     tools.get_weather.invoke({})
     with pytest.raises(ToolExecutionBlockedError):

@@ -12,7 +12,8 @@ from opentelemetry.instrumentation.instrumentor import BaseInstrumentor
 from opentelemetry.instrumentation.utils import suppress_instrumentation
 from opentelemetry.sdk.trace import TracerProvider
 
-from groundlens_otel import GroundlensInstrumentor, guard
+from groundlens_otel import GroundlensInstrumentor
+from groundlens_otel.common import shield
 from groundlens_otel.internals import loop
 from groundlens_otel.internals.sdk import processors_of
 from groundlens_otel.settings import Settings
@@ -128,7 +129,7 @@ def test_an_internal_error_is_logged_once_and_the_graph_goes_on(traced, monkeypa
             tracer.start_span = lambda *args, **kwargs: 1 / 0
             return tracer
 
-    monkeypatch.setattr(guard.Guard, "reraise", False)
+    monkeypatch.setattr(shield.Shield, "reraise", False)
     traced(Failing())
     result = run(agent(model([("echo", {"text": "x"})], "done"), [echo]), {"messages": ["hi"]})
     assert result["messages"][-1].content == "done"

@@ -6,7 +6,7 @@ from opentelemetry.sdk.metrics.export import InMemoryMetricReader
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 
-from groundlens_otel.metrics import MOST_VALUES
+from groundlens_otel.telemetry.metrics import MOST_VALUES
 from tests.support import agent, chain, echo, model, says
 
 

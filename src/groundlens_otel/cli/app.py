@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ..terminal import printable
+from ..common.terminal import printable
 from .calibrate import calibrate
 from .check import check
 from .demo import demo

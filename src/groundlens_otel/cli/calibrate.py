@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..common.terminal import printable
 from ..grounding import UnscorableError, make_scorer
 from ..grounding.calibration import Calibration
 from ..grounding.hub import DEFAULT_MODEL
-from ..terminal import printable
 from . import reading
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..terminal import printable
+from ..common.terminal import printable
 
 
 def demo(

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
+from ..common.terminal import printable
 from ..grounding import UnscorableError, evaluate, hub, make_scorer
-from ..terminal import printable
 
 
 def download(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..terminal import printable
+from ..common.terminal import printable
 from . import reading
 
 if TYPE_CHECKING:

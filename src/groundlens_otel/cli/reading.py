@@ -123,10 +123,10 @@ def chosen_scorer(name: str, model: str | None, calibration: Path | None) -> "Sc
 
 def scored(traces: list[list["SpanRecord"]], scorer: "Scorer") -> list[list["SpanRecord"]]:
     """The traces with verdicts added. Warns of what the export did not allow."""
-    from .. import attributes
     from ..rebuild.scoring import EVIDENCE_GAP, score_spans, updated
     from ..rebuild.steps import is_model_call, is_step
     from ..report.wording import UNSCORED_REASONS, counted
+    from ..telemetry import attributes
 
     waiting = sum(is_model_call(span) and not is_step(span) for spans in traces for span in spans)
     with progress("Scoring", waiting) as advance:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from .calibration import Calibration, read_calibration
 from .hub import DEFAULT_MODEL, needs_sentence_transformers, require_sentence_transformers
 from .loading import Lazy, import_gently
-from .types import Answer, GroundlensScore, Passage, Scorer
+from .types import Answer, Finding, GroundlensScore, Passage, Scorer
 
 SCORERS = ("claims", "nli", "geometric")
 
@@ -20,6 +20,10 @@ class NamedScorer:
         self._model = model
         self._calibration = calibration
         self._scorer = Lazy(self._build)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process gets the options, and loads the models itself."""
+        return NamedScorer, (self.name, self._model, self._calibration)
 
     def load(self) -> None:
         """Load the models now. Raises UnscorableError if they cannot be had."""
@@ -58,6 +62,13 @@ def make_scorer(
     if needs_sentence_transformers(model):
         require_sentence_transformers(f"groundlens_model={model!r}")
     return _shared(name, model, Calibration() if calibration is None else read_calibration(calibration, name, model))
+
+
+def check_arguments(answer: Answer) -> tuple[Finding, ...]:
+    """The findings in the arguments of an answer's tool calls. It needs no model, and serves beside any scorer."""
+    from .checks import check
+
+    return tuple(fault.finding for fault in check(answer).faults if fault.decisive and fault.finding.argument)
 
 
 def evaluate(

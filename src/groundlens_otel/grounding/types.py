@@ -1,13 +1,15 @@
 """What a scorer is given, and what it gives back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
 Triage = Literal["trusted", "review", "flagged"]
-Source = Literal["explicit", "tool", "retrieval", "system", "user"]
+Source = Literal["explicit", "tool", "retrieval", "system", "user", "model"]
+Role = Literal["answer", "working"]
+FindingStatus = Literal["contradicted", "invented", "unverified"]
 EvidenceKind = Literal["explicit", "tool", "retrieval", "prompt", "none"]
-UnscoredReason = Literal["overloaded", "shutdown", "model_unavailable", "too_large", "no_text", "error"]
+UnscoredReason = Literal["overloaded", "shutdown", "model_unavailable", "too_large", "no_text", "skipped", "error"]
 
 REVIEW_BELOW = 0.6
 WORST_FIRST: tuple[Triage, ...] = ("flagged", "review", "trusted")
@@ -15,12 +17,18 @@ WORST_FIRST: tuple[Triage, ...] = ("flagged", "review", "trusted")
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """One piece of evidence: a tool result, retrieved documents, a prompt message or explicit context."""
+    """One piece of evidence: a tool result, retrieved documents, a prompt message or explicit context.
+
+    The source `model` is what a model wrote earlier and the evidence bore out. It supports a claim, and never
+    contradicts one.
+    """
 
     text: str
     source: Source
     name: str = ""  # of the tool or retriever
-    failed: bool = False  # the tool reported an error
+    failed: bool = False  # the tool reported an error, or was blocked or rejected
+    # Of the call that gave this result, as it ran. They show what the agent did, not what is true.
+    arguments: Mapping[str, Any] | None = field(default=None, hash=False)
 
     @property
     def from_prompt(self) -> bool:
@@ -29,19 +37,29 @@ class Passage:
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
+    """A call that a model asks for."""
+
     name: str
     arguments: Mapping[str, Any]
     id: str = ""
+    answer_arguments: tuple[str, ...] = ()  # those that hold an answer, such as the body of an e-mail
+    schema: Mapping[str, Any] | None = None  # the JSON Schema of the arguments, where it is known
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """A model's reply, with the evidence that the model was shown, oldest first."""
+    """A model's reply, with the evidence that the model was shown, oldest first.
+
+    `role` is `answer` if the response, or one of a call's `answer_arguments`, is meant for a person. A `working` step
+    may guess, infer and propose. `node` is the graph's node in which the model was called.
+    """
 
     question: str
     response: str
     evidence: tuple[Passage, ...] = ()
     tool_calls: tuple[ToolCall, ...] = ()
+    node: str = ""
+    role: Role = "answer"
 
     @property
     def context(self) -> str | None:
@@ -56,6 +74,7 @@ class Finding:
 
     The offsets count characters in the response or, for a tool call, in the value of its top-level `argument`.
     `text` and `evidence` are None in a finding rebuilt from a span that was recorded with content capture off.
+    `status` says whether the words are contradicted, very likely invented, or could only not be verified.
     """
 
     start: int
@@ -65,6 +84,7 @@ class Finding:
     evidence: str | None = None
     tool: str | None = None
     argument: str | None = None
+    status: FindingStatus = "invented"
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +98,7 @@ class GroundlensScore:
     explanation: str
     findings: tuple[Finding, ...] = ()
     redacted_explanation: str = ""  # quotes nothing; exported in place of `explanation` when content capture is off
+    judge_failure: str = ""  # why the judge, if it was asked, gave no verdict
 
     @property
     def triage(self) -> Triage:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from langchain_core.tools import BaseTool
 
-from .. import attributes
-from ..content import encodable
+from ..grounding.types import ToolCall
 from ..internals import tools
+from ..telemetry import attributes
+from ..telemetry.content import encodable
 from ..tracing import live
 from . import registry
 from .arguments import Arguments, read_arguments, without_plumbing
@@ -73,7 +74,7 @@ class Call:
             read = self._read()
             chosen = {name: value for name, value in self.shown().items() if name not in read.defaulted}
             unsupported: Sequence[str] | None
-            triage, unsupported, _ = live.grounding(self.tool, chosen, GROUNDING_SECONDS)
+            triage, _, unsupported, _ = live.grounding(ToolCall(self.tool, chosen), GROUNDING_SECONDS).result()
             if self.attempt is not None:
                 unsupported = self.attempt.remember_unsupported(
                     f"{self.call_id}:{_digest(self.tool, chosen)}", unsupported

@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 import grpc
 from opentelemetry import trace
 
-from ..content import encodable
-from ..guard import warn_once
+from ..common.shield import warn_once
+from ..telemetry.content import encodable
 from . import registry
 from .errors import PolicyError, blocked_message, pending_message
 from .gateway_pb2 import CheckReply, CheckRequest

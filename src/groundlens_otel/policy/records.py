@@ -8,10 +8,10 @@ from opentelemetry import _logs, trace
 from opentelemetry._logs import SeverityNumber
 from opentelemetry.trace import Span, StatusCode
 
-from .. import attributes
-from ..content import Content, encodable
-from ..metrics import Metrics
-from ..terminal import printable
+from ..common.terminal import printable
+from ..telemetry import attributes
+from ..telemetry.content import Content, encodable
+from ..telemetry.metrics import Metrics
 from .decisions import Decision
 from .errors import ToolExecutionBlockedError
 

@@ -9,10 +9,10 @@ from weakref import WeakSet
 
 from opentelemetry.sdk.trace import SpanProcessor
 
-from ..content import Content
 from ..internals.patching import MovedError, Undo
 from ..internals.sdk import processors_of
-from ..metrics import Metrics
+from ..telemetry.content import Content
+from ..telemetry.metrics import Metrics
 from .decisions import Decision, Judge, LiveQuestion, denial
 from .errors import PolicyError
 from .records import Records, logger

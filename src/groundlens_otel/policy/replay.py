@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from .. import attributes
-from ..content import ELLIPSIS
 from ..rebuild import SpanRecord, dialects
 from ..rebuild.causality import Causality
 from ..rebuild.results import tool_arguments
 from ..rebuild.steps import decisions_of, is_model_call, is_step, score_of
 from ..rebuild.tree import SpanTree
+from ..telemetry import attributes
+from ..telemetry.content import ELLIPSIS
 from .decisions import TRIAGES, Decision
 from .rules import RuleSet
 

@@ -9,8 +9,8 @@ from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt
 from opentelemetry.trace import Span
 
-from .. import attributes
-from ..guard import Guard
+from ..common.shield import Shield
+from ..telemetry import attributes
 from ..tracing import live
 from ..tracing.handler import SpanHandler
 from . import registry
@@ -20,7 +20,7 @@ from .decisions import STRICTEST_FIRST, Decision, Judge, denial
 from .errors import InvalidInputError, ToolExecutionBlockedError
 
 _HOW_TO_ASK = "There was no way to ask. Compile the graph with a checkpointer, or give the policy an approver."
-_guard = Guard("Recording a policy decision")
+_shield = Shield("Recording a policy decision")
 
 
 class Ruling:
@@ -147,7 +147,7 @@ class Ruling:
         if self.decision is not None:
             self._unrecorded.append((self.decision, False))
         for decision, observed in self._unrecorded:
-            with _guard:
+            with _shield:
                 event = registry.records().write(decision, observed, self.call.attributes(), self.call.recorded, span)
                 for other in _callback_spans():
                     other.add_event(attributes.POLICY_EVENT, event)

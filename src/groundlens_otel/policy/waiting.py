@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ..deadline import start_call
+from ..common.threads import start_call
 from .errors import PolicyError
 
 T = TypeVar("T")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from .. import attributes
+from ..telemetry import attributes
 from . import dialects
 from .spans import SpanKey, SpanRecord, in_time_order
 from .tree import SpanTree

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from .. import attributes
+from ..telemetry import attributes
 from .spans import SpanRecord, as_mapping, as_text
 
 Role = Literal["graph", "node", "model", "tool", "retrieval", "other"]
@@ -79,6 +79,19 @@ def metadata(span: SpanRecord, key: str) -> Any:
         if (value := span.attributes.get(prefix + key)) is not None:
             return value
     return as_mapping(span.attributes.get("metadata")).get(key)
+
+
+def conversation(span: SpanRecord) -> str:
+    """The thread that a span is part of."""
+    return span.text(attributes.CONVERSATION_ID) or as_text(metadata(span, "thread_id"))
+
+
+def run_metadata(span: SpanRecord) -> dict[str, Any]:
+    """The metadata that the application chose to export, with `user_id`, `session_id` and `tags`."""
+    prefix = attributes.METADATA_PREFIX
+    values = {name.removeprefix(prefix): value for name, value in span.attributes.items() if name.startswith(prefix)}
+    named = {"user_id": attributes.USER_ID, "session_id": attributes.SESSION_ID, "tags": attributes.TAGS}
+    return values | {key: span.attributes[name] for key, name in named.items() if name in span.attributes}
 
 
 def model_name(span: SpanRecord) -> str:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
-from ..terminal import printable
+from ..common.terminal import printable
 from .formats import jaeger, otlp_json, saved, sdk
 from .framing import Readable, Unreadable, records
 from .limits import TOO_DEEP, NotSpansError, SpanFileError

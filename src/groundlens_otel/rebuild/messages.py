@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .. import attributes
 from ..grounding.selection import Message
 from ..grounding.types import ToolCall
+from ..telemetry import attributes
 from .spans import SpanRecord, as_list, as_mapping, as_text, parsed
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}

@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from .. import attributes
 from ..grounding.types import Passage
+from ..telemetry import attributes
 from . import dialects
 from .messages import HIDDEN, langchain_fields, result_text, unflattened
 from .spans import SpanRecord, as_list, as_mapping, as_text, parsed

@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from .. import attributes
-from ..content import WITHHELD, Content
+from ..common.shield import warn_once
 from ..grounding.selection import own_words, select_answer, was_given
 from ..grounding.types import Answer, GroundlensScore, Passage, Scorer, UnscorableError
-from ..guard import warn_once
-from ..verdicts import rollup_attributes, score_attributes
+from ..telemetry import attributes
+from ..telemetry.content import WITHHELD, Content
+from ..telemetry.verdicts import rollup_attributes, score_attributes
 from .causality import Causality, Earlier
 from .messages import Exchange, exchange, was_truncated
 from .results import passage

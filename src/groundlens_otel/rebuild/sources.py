@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from .. import attributes
-from ..terminal import printable
+from ..common.terminal import printable
+from ..telemetry import attributes
 from .documents import Batch, read_stream
 from .framing import Readable
 from .limits import NotSpansError

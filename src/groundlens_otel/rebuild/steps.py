@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any, get_args
 
-from .. import attributes
-from ..grounding.types import Finding, GroundlensScore, Triage
+from ..grounding.types import Finding, FindingStatus, GroundlensScore, Role, Triage
+from ..telemetry import attributes
 from . import dialects
 from .spans import SpanRecord, as_list, as_strings, as_text
 
@@ -28,6 +29,8 @@ class AgentStep:
     duration_ms: float
     tainted_by: tuple[int, ...] = ()
     span_id: str = field(default="", compare=False)
+    role: Role = "answer"
+    rejected: bool = False  # an answer guard kept it from its reader
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +96,7 @@ def score_of(span: SpanRecord) -> GroundlensScore:
         method=span.text(attributes.METHOD),
         explanation=span.text(attributes.EXPLANATION),
         findings=tuple(_findings(span)),
+        judge_failure=span.text(attributes.JUDGE_FAILURE),
     )
 
 
@@ -120,6 +124,8 @@ def decisions_of(span: SpanRecord) -> list[PolicyDecision]:
 def _findings(span: SpanRecord) -> Iterator[Finding]:
     for row in as_list(span.attributes.get(attributes.FINDINGS)):
         if isinstance(row, dict) and isinstance(row.get("start"), int) and isinstance(row.get("end"), int):
-            texts = (row.get(key) for key in ("text", "evidence", "tool", "argument"))
-            optional = (None if text is None else as_text(text) for text in texts)
-            yield Finding(row["start"], row["end"], as_text(row.get("kind")), *optional)
+            keys = [key for key in ("text", "evidence", "tool", "argument") if row.get(key) is not None]
+            optional: dict[str, Any] = {key: as_text(row[key]) for key in keys}
+            if row.get("status") in get_args(FindingStatus):
+                optional["status"] = row["status"]
+            yield Finding(row["start"], row["end"], as_text(row.get("kind")), **optional)

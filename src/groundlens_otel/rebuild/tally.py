@@ -4,8 +4,8 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from .. import attributes
 from ..grounding.types import WORST_FIRST
+from ..telemetry import attributes
 from . import dialects
 from .spans import SpanRecord
 from .steps import decisions_of, is_model_call, is_step, score_of

@@ -9,9 +9,10 @@ from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any, Self
 
-from .. import attributes
-from ..content import encodable
-from ..terminal import printable
+from ..common.terminal import printable
+from ..telemetry import attributes
+from ..telemetry.content import encodable
+from . import dialects
 from .files import replace_file
 from .formats import saved
 from .formats.sdk import from_sdk
@@ -81,6 +82,21 @@ class AgentTrace:
     def origin(self) -> AgentStep | None:
         """The step where the error began: the first flagged one, which no earlier step can have tainted."""
         return next((step for step in self.steps if step.triage == "flagged"), None)
+
+    @property
+    def final(self) -> AgentStep | None:
+        """The last answer of the run."""
+        return next((step for step in reversed(self.steps) if step.role == "answer" and not step.rejected), None)
+
+    @cached_property
+    def conversation_id(self) -> str | None:
+        """The thread that the run is a turn of."""
+        return next(filter(None, map(dialects.conversation, self.spans)), None)
+
+    @cached_property
+    def metadata(self) -> dict[str, Any]:
+        """The run metadata that was exported. Where spans differ, the outermost has its way."""
+        return {key: value for span in reversed(self._tree.spans) for key, value in dialects.run_metadata(span).items()}
 
     def summary(self) -> str:
         count = f"{self.total_steps} step{'' if self.total_steps == 1 else 's'}"
@@ -163,6 +179,8 @@ class AgentTrace:
             duration_ms=span.duration_ms,
             tainted_by=tuple(sorted({indexes[source] for source in sources if source in indexes})),
             span_id=span.span_id,
+            role="working" if span.text(attributes.ROLE) == "working" else "answer",
+            rejected=span.flag(attributes.GUARD_REJECTED),
         )
 
 

@@ -6,11 +6,11 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from .. import attributes
 from ..grounding.types import Finding
 from ..rebuild import AgentStep, PolicyDecision, SpanRecord, dialects, results
 from ..rebuild.messages import Exchange, exchange
 from ..rebuild.spans import as_text
+from ..telemetry import attributes
 from .wording import ruling
 
 

@@ -8,10 +8,10 @@ from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from .. import attributes
-from ..content import encodable
 from ..rebuild import AgentTrace, dialects
 from ..rebuild.spans import as_text
+from ..telemetry import attributes
+from ..telemetry.content import encodable
 from . import path, waterfall, wording
 from .overview import Overview
 from .view import TraceView, error_text

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from .. import attributes
 from ..rebuild import SpanRecord, dialects
 from ..rebuild.causality import Causality
 from ..rebuild.spans import SpanKey
+from ..telemetry import attributes
 from .calls import Call
 from .layout import LONGEST_LABEL, Box, Layout, Line
 from .view import STATES, TraceView, worst

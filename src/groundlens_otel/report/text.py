@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from .. import attributes
+from ..common.terminal import printable
 from ..rebuild import AgentTrace
-from ..terminal import printable
+from ..telemetry import attributes
 from . import waterfall
 from .calls import Call
 from .overview import Overview

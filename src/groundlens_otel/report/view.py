@@ -4,13 +4,13 @@ from collections import Counter
 from functools import cached_property
 from typing import Any
 
-from .. import attributes
 from ..grounding.types import WORST_FIRST
 from ..rebuild import AgentTrace, SpanRecord, dialects
 from ..rebuild.causality import CALLS
 from ..rebuild.spans import as_text
 from ..rebuild.steps import decisions_of, is_step, unanswered
 from ..rebuild.tree import SpanTree
+from ..telemetry import attributes
 from .calls import Call
 
 # Worst first. A node or a trace takes the first of these that any of its calls has.

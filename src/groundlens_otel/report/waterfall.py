@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .. import attributes
 from ..rebuild import SpanRecord
 from ..rebuild.spans import as_text
+from ..telemetry import attributes
 from .calls import Call
 from .view import TraceView
 from .wording import clipped

@@ -8,16 +8,16 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, ArrayValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from .. import attributes
+from ..common.shield import Shield
 from ..grounding.types import Scorer
-from ..guard import Guard
 from ..rebuild.formats.otlp_proto import from_request
 from ..rebuild.scoring import score_spans, updated
 from ..rebuild.spans import SpanRecord
 from ..rebuild.steps import is_model_call, is_step
+from ..telemetry import attributes
 from .memory import TraceMemory
 
-_guard = Guard("Scoring a trace")
+_shield = Shield("Scoring a trace")
 
 
 class Batch:
@@ -38,7 +38,7 @@ class Batch:
         changes = {}
         for trace_id, pairs in self._traces.items():
             # A trace that we cannot read is forwarded as it is: refused, it would be sent again for ever.
-            with _guard:
+            with _shield:
                 records = [record for record, _ in pairs]
                 updates = score_spans(memory.recall(trace_id, records), scorer)
                 memory.remember(trace_id, updated(records, updates))

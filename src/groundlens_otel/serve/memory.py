@@ -4,9 +4,9 @@ from collections import OrderedDict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from .. import attributes
 from ..rebuild import dialects
 from ..rebuild.spans import SpanRecord
+from ..telemetry import attributes
 
 MOST_BYTES = 64 * 2**20
 MOST_SPANS_OF_A_TRACE = 2000

@@ -13,11 +13,11 @@ from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.metrics.export import InMemoryMetricReader
 from opentelemetry.sdk.resources import SERVICE_INSTANCE_ID, SERVICE_NAME, Resource
 
-from .. import attributes
-from ..metrics import MOST_VALUES, OTHER, Metrics
 from ..rebuild import dialects
 from ..rebuild.spans import SpanKey, SpanRecord
 from ..rebuild.steps import is_step, score_of
+from ..telemetry import attributes
+from ..telemetry.metrics import MOST_VALUES, OTHER, Metrics
 
 _REMEMBERED_CALLS = 50_000
 _LONGEST_LABEL = 256

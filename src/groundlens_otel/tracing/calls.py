@@ -7,9 +7,9 @@ from langchain_core.documents import Document
 from opentelemetry.context import Context
 from opentelemetry.trace import SpanKind
 
-from .. import attributes
-from ..content import encodable
 from ..grounding.types import Passage
+from ..telemetry import attributes
+from ..telemetry.content import encodable
 from .messages import is_error, result_text
 from .operation import Operation
 from .past import Past
@@ -53,7 +53,9 @@ class ToolCall(Call):
         self._start(f"{attributes.EXECUTE_TOOL} {name}", context=context)
 
     def describe(self, description: str, arguments: object) -> None:
-        """Call only if `captures`."""
+        """Call only if `captures` or `tracked`."""
+        if not self.captures:
+            return
         self.set_content(attributes.TOOL_DESCRIPTION, self.recorder.content.text(description))
         self.set_content(attributes.TOOL_ARGUMENTS, self.recorder.content.json(arguments))
 

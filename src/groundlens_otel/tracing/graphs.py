@@ -11,12 +11,12 @@ from opentelemetry.instrumentation.utils import is_instrumentation_enabled
 from opentelemetry.trace import SpanContext
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from .. import attributes
-from ..content import encodable
 from ..internals.loop import Loop
+from ..telemetry import attributes
+from ..telemetry.content import encodable
 from .flow import Flow
 from .messages import state_for_export
-from .operation import Operation, guard
+from .operation import Operation, shield
 from .past import Gap, Past, join
 
 if TYPE_CHECKING:
@@ -60,14 +60,14 @@ class GraphRun(Operation):
         self.attributes = {attributes.OPERATION: operation, name_key: encodable(name)}
         self._start(f"{operation} {name}", context=context)
         recorder.open_runs.add(self)
-        with guard:
+        with shield:
             if self.captures and (messages := state_for_export(state, "user")):
                 self.set_content(attributes.INPUT_MESSAGES, recorder.content.messages(messages))
 
     def loop_starting(self, loop: Any) -> None:
         if self.span is None and not self.tracked:
             return
-        with guard:
+        with shield:
             self.loop = Loop(loop)
             if self.span is not None and not self.recorder.private and self.loop.thread is not None:
                 carrier: dict[str, str] = {}
@@ -75,7 +75,7 @@ class GraphRun(Operation):
                 self.loop.stamp(carrier["traceparent"])
 
     def loop_started(self) -> None:
-        with guard:
+        with shield:
             if self.loop is not None and (thread := self.loop.thread) is not None:
                 paused = self.recorder.paused_runs.pop(thread)
                 if self.loop.is_resuming:
@@ -102,7 +102,7 @@ class GraphRun(Operation):
                     NodeAttempt(self, self, task.config["metadata"], 1, task, cached=True).finish()
             self.flow.finish_step(self.loop)
         except Exception as error:
-            guard.report(error)
+            shield.report(error)
 
     def reach_step(self, step: int) -> None:
         """Without a view of the loop, the steps' order is all that is known of cause and effect."""

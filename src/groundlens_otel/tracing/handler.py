@@ -23,7 +23,7 @@ from ..internals.patching import MovedError
 from .calls import Retrieval, ToolCall
 from .graphs import START, GraphRun, NodeAttempt
 from .models import ModelCall
-from .operation import Operation, guard
+from .operation import Operation, shield
 from .recorder import Recorder
 
 _WRAPPERS = ("Runnable", "LangGraph", "ChannelWrite", "_write", "__")
@@ -77,7 +77,7 @@ class _LoopWatch:
 
     @staticmethod
     def _find(manager: Any) -> list[GraphRun]:
-        with guard:
+        with shield:
             handlers = [handler for handler in manager.handlers if isinstance(handler, SpanHandler)]
             return [handler._graph(run) for handler in handlers if (run := handler._runs.get(manager.run_id))]
         return []
@@ -138,7 +138,7 @@ class SpanHandler(BaseCallbackHandler):
         return NodeAttempt(graph, parent, run.metadata, caller.attempts[namespace], task, parent.context)
 
     def on_chain_start(self, serialized: dict[str, Any] | None, inputs: Any, **event: Any) -> None:
-        with guard:
+        with shield:
             run = self._begin("Chain", serialized, event)
             run.inputs = inputs
             namespace = run.metadata.get("langgraph_checkpoint_ns")
@@ -149,12 +149,12 @@ class SpanHandler(BaseCallbackHandler):
                 run.own = self._node(run, run.parent, namespace)
 
     def _model_start(self, serialized: Any, prompt: Sequence[BaseMessage] | str, event: Mapping[str, Any]) -> None:
-        with guard:
+        with shield:
             run = self._begin("Model", serialized, event)
             parent, metadata = run.operation, run.metadata
             if "langgraph_node" not in metadata and run.parent is not None and run.parent.label:
                 metadata = {**metadata, "langgraph_node": run.parent.label}
-            parameters = event.get("invocation_params") or {}
+            parameters = {**(event.get("options") or {}), **(event.get("invocation_params") or {})}
             run.own = ModelCall(self._recorder, parent, metadata, prompt, parameters, self._context(parent))
 
     def on_chat_model_start(self, serialized: dict[str, Any], messages: list[list[BaseMessage]], **event: Any) -> None:
@@ -164,18 +164,18 @@ class SpanHandler(BaseCallbackHandler):
         self._model_start(serialized, prompts[0] if prompts else "", event)
 
     def on_tool_start(self, serialized: dict[str, Any], input_str: str, **event: Any) -> None:
-        with guard:
+        with shield:
             run = self._begin("Tool", serialized, event)
             parent, name = run.operation, (serialized or {}).get("name") or run.name
             call = ToolCall(
                 self._recorder, parent, run.metadata, name, event.get("tool_call_id"), self._context(parent)
             )
             run.own = call
-            if call.captures:
+            if call.captures or call.tracked:
                 call.describe((serialized or {}).get("description") or "", event.get("inputs") or input_str)
 
     def on_retriever_start(self, serialized: dict[str, Any] | None, query: str, **event: Any) -> None:
-        with guard:
+        with shield:
             run = self._begin("Retriever", serialized, event)
             parent = run.operation
             run.own = Retrieval(self._recorder, parent, run.metadata, run.name, query, context=self._context(parent))

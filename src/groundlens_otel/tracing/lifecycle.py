@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from opentelemetry import trace
 from opentelemetry.sdk.trace import SpanProcessor
 
-from ..deadline import start_call
-from ..guard import warn_once
+from ..common.shield import warn_once
+from ..common.threads import start_call
 from ..internals import sdk
+from ..internals.exporters import split_large_batches
 from ..internals.patching import Undo
-from .batches import split_large_batches
 
 if TYPE_CHECKING:
     from .recorder import Recorder

@@ -1,18 +1,19 @@
 """What a policy may ask about the run in progress. All of it is safe to call with no instrumentor."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from opentelemetry.trace import Span
 
-from ..deadline import start_call
+from ..common.threads import start_call
 from ..grounding import types
 from ..grounding.types import Scorer
 from .calls import ToolCall
-from .operation import Operation, current, guard
+from .operation import Operation, current, shield
 from .past import Gap, Item, Reply, flatten
 
 _WORST_FIRST = ("flagged", "unscored", "review", "trusted", "none")
@@ -20,8 +21,9 @@ _WORST_FIRST = ("flagged", "unscored", "review", "trusted", "none")
 
 class Grounding(NamedTuple):
     triage: str
+    step_triage: str
     unsupported_args: tuple[str, ...] | None  # None if it could not be found out
-    complete: bool  # False after a pause whose history this process does not hold
+    untrusted_args: tuple[str, ...] | None
 
 
 def tool_span() -> Span | None:
@@ -35,7 +37,7 @@ def unrun_tool_span(name: str, call_id: str | None) -> Iterator[Span | None]:
     """A span for a call that is decided but never reaches the tool."""
     call = None
     if (parent := current()) is not None:
-        with guard:
+        with shield:
             call = ToolCall(parent.recorder, parent, {}, name, call_id)
             call.tracked = False  # it has no result to serve as evidence
     if call is None:
@@ -45,11 +47,24 @@ def unrun_tool_span(name: str, call_id: str | None) -> Iterator[Span | None]:
             yield call.span
 
 
-def grounding(name: str, arguments: Mapping[str, Any], timeout: float) -> Grounding:
-    """Judge the model calls that led to this tool call, and its arguments. Blocks for at most `timeout` seconds."""
+def grounding(
+    call: types.ToolCall,
+    timeout: float,
+    is_untrusted: Callable[[str], bool] | None = None,
+    edited: Collection[str] = (),
+) -> Future[Grounding]:
+    """Judge the model calls that led to this tool call, and its arguments. The result comes within `timeout` seconds.
+
+    `is_untrusted` says of a tool's name whether an outsider can write its results. A person typed the `edited`
+    arguments.
+    """
+    return start_call(lambda: _grounding(call, timeout))
+
+
+def _grounding(call: types.ToolCall, timeout: float) -> Grounding:
     operation = current()
     if operation is None or operation.recorder.scoring is None or not operation.gated:
-        return Grounding("unscored", None, True)
+        return Grounding("unscored", "unscored", None, None)
     scorer, items = operation.recorder.scoring.scorer, _past(operation)
     turn = _this_turn(items)
     deadline = time.monotonic() + timeout
@@ -67,9 +82,8 @@ def grounding(name: str, arguments: Mapping[str, Any], timeout: float) -> Ground
             verdicts.append(item.triage or "unscored")
         elif isinstance(item, Reply) and (item.text.strip() or item.tool_calls):
             verdicts.append(item.score.triage if item.score else attempt(_triage, scorer, item) or "unscored")
-    complete = all(item.known or item.triage for item in turn if isinstance(item, Gap))
-    unsupported = attempt(_unsupported, scorer, items, types.ToolCall(name, arguments))
-    return Grounding(min(verdicts, key=_WORST_FIRST.index), unsupported, complete)
+    unsupported = attempt(_unsupported, scorer, items, call)
+    return Grounding(min(verdicts, key=_WORST_FIRST.index), verdicts[:2][-1], unsupported, None)
 
 
 def restore_grounding(triage: str) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, ToolMessage, convert_to_messages
 from langgraph.types import Command
 
-from ..content import plain
 from ..grounding.selection import Message
+from ..telemetry.content import plain
 
 _ROLES = {
     "human": "user",

@@ -9,34 +9,19 @@ from langchain_core.outputs import ChatGeneration, ChatResult, Generation, LLMRe
 from opentelemetry.context import Context
 from opentelemetry.trace import SpanKind
 
-from .. import attributes
-from ..content import encodable
 from ..grounding.selection import Message
 from ..grounding.types import ToolCall
+from ..telemetry import attributes
 from .calls import Call
 from .graphs import enclosing_node
 from .messages import for_export, for_scoring, text_of
-from .operation import Operation, guard
+from .operation import Operation, shield
 from .past import Past, Reply
+from .providers import request_attributes, response_attributes
 from .verdict import PendingVerdict
 
 if TYPE_CHECKING:
     from .recorder import Recorder
-
-# Where LangChain's name for a provider is not the conventions'.
-_PROVIDERS = {
-    "amazon_bedrock": "aws.bedrock",
-    "azure": "azure.ai.openai",
-    "google_genai": "gcp.gemini",
-    "google_vertexai": "gcp.vertex_ai",
-    "ibm": "ibm.watsonx.ai",
-    "mistral": "mistral_ai",
-    "xai": "x_ai",
-}
-_REQUEST_SETTINGS = (
-    ("ls_temperature", attributes.REQUEST_TEMPERATURE),
-    ("ls_max_tokens", attributes.REQUEST_MAX_TOKENS),
-)
 
 
 class ModelCall(Call):
@@ -51,15 +36,9 @@ class ModelCall(Call):
     ) -> None:
         super().__init__(recorder, parent, metadata)
         operation = attributes.TEXT_COMPLETION if isinstance(prompt, str) else attributes.CHAT
-        provider = str(metadata.get("ls_provider") or parameters.get("_type") or "unknown")
-        model = metadata.get("ls_model_name") or parameters.get("model") or parameters.get("model_name")
         self.attributes[attributes.OPERATION] = operation
-        self.attributes[attributes.PROVIDER] = _PROVIDERS.get(provider, provider)
-        if model:
-            self.attributes[attributes.REQUEST_MODEL] = encodable(str(model))
-        for setting, key in _REQUEST_SETTINGS:
-            if isinstance(value := metadata.get(setting), (int, float)):
-                self.attributes[key] = value
+        self.attributes.update(request_attributes(metadata, parameters))
+        model = self.attributes.get(attributes.REQUEST_MODEL)
         self._start(f"{operation} {model}" if model else operation, SpanKind.CLIENT, context)
         self._prompt: Sequence[Message] = ()
         self._explicit: Sequence[str] = ()
@@ -67,7 +46,7 @@ class ModelCall(Call):
             try:
                 self._note_prompt([HumanMessage(prompt)] if isinstance(prompt, str) else prompt, metadata)
             except Exception as error:
-                guard.report(error)
+                shield.report(error)
 
     def _note_prompt(self, messages: Sequence[BaseMessage], metadata: Mapping[str, Any]) -> None:
         """Copied now, because the application may change its messages before they are scored."""
@@ -93,10 +72,10 @@ class ModelCall(Call):
             generations = generations[0]
         replies = [_as_message(generation) for generation in generations] or [AIMessage("")]
         if self.span is not None or self.measured:
-            with guard:
-                self.outcome.update(_response_attributes(replies, result.llm_output or {}))
+            with shield:
+                self.outcome.update(response_attributes(replies, result.llm_output or {}))
         if self.captures:
-            with guard:
+            with shield:
                 exported = [for_export(reply) for reply in replies]
                 self.set_content(attributes.OUTPUT_MESSAGES, self.recorder.content.messages(exported))
         if self.tracked:
@@ -140,37 +119,3 @@ def _as_message(generation: Generation) -> BaseMessage:
     if isinstance(generation, ChatGeneration):
         return generation.message
     return AIMessage(generation.text, response_metadata=generation.generation_info or {})
-
-
-def _response_attributes(replies: Sequence[BaseMessage], output: Mapping[str, Any]) -> dict[str, Any]:
-    first = replies[0]
-    about = {**output, **first.response_metadata}
-    values: dict[str, Any] = {}
-    if isinstance(model := about.get("model_name") or about.get("model"), str):
-        values[attributes.RESPONSE_MODEL] = encodable(model)
-    # LangChain makes up an id where the provider gave none.
-    if isinstance(identifier := about.get("id") or first.id, str) and not identifier.startswith(("lc_", "run-")):
-        values[attributes.RESPONSE_ID] = encodable(identifier)
-    reasons = [reply.response_metadata.get("finish_reason") or about.get("stop_reason") for reply in replies]
-    if all(reasons):
-        values[attributes.FINISH_REASONS] = [str(reason) for reason in reasons]
-    if usage := getattr(first, "usage_metadata", None):
-        read, written = usage.get("input_token_details"), usage.get("output_token_details")
-        counts = [
-            (attributes.INPUT_TOKENS, usage.get("input_tokens")),
-            (attributes.OUTPUT_TOKENS, usage.get("output_tokens")),
-            (attributes.CACHE_READ_TOKENS, read and read.get("cache_read")),
-            (attributes.CACHE_WRITE_TOKENS, read and read.get("cache_creation")),
-            (attributes.REASONING_TOKENS, written and written.get("reasoning")),
-        ]
-    elif isinstance(usage := about.get("token_usage") or about.get("usage"), Mapping):
-        counts = [
-            (attributes.INPUT_TOKENS, usage.get("prompt_tokens", usage.get("input_tokens"))),
-            (attributes.OUTPUT_TOKENS, usage.get("completion_tokens", usage.get("output_tokens"))),
-        ]
-    else:
-        return values
-    for key, count in counts:
-        if isinstance(count, int):
-            values[key] = count
-    return values

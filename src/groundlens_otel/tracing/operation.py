@@ -13,17 +13,17 @@ from opentelemetry.context import Context
 from opentelemetry.instrumentation.utils import is_instrumentation_enabled
 from opentelemetry.trace import Span, SpanKind, StatusCode
 
-from .. import attributes
-from ..content import Encoded, encodable
+from ..common.shield import Shield
 from ..grounding.types import GroundlensScore
-from ..guard import Guard
-from ..verdicts import rollup_attributes
+from ..telemetry import attributes
+from ..telemetry.content import Encoded, encodable
+from ..telemetry.verdicts import rollup_attributes
 from .past import Past, join
 
 if TYPE_CHECKING:
     from .recorder import Recorder
 
-guard = Guard("Tracing")
+shield = Shield("Tracing")
 
 _LONGEST_STATUS = 1000
 
@@ -117,7 +117,7 @@ class Operation:
             _current.reset(tokens[0])
             otel_context.detach(tokens[1])
         except ValueError as error:  # closed from another context, where there is nothing to undo
-            guard.report(error)
+            shield.report(error)
 
     def __enter__(self) -> None:
         self._tokens = self.enter()
@@ -140,7 +140,7 @@ class Operation:
                 seconds = (self.ended_at - self.started_at) / 1e9
                 self.recorder.metrics.operation(seconds, self.attributes | self.outcome, self.context)
         except Exception as fault:
-            guard.report(fault)
+            shield.report(fault)
         if self.span is not None:
             self.release(None)
 
@@ -181,7 +181,7 @@ class Operation:
                 self.span.set_attributes(self.outcome)
             self.span.end(self.ended_at)
         except Exception as error:
-            guard.report(error)
+            shield.report(error)
 
     def set_content(self, key: str, value: Encoded) -> None:
         self.outcome[key] = value.text

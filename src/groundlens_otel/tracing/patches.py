@@ -20,7 +20,7 @@ from .calls import Retrieval, ToolCall
 from .generation import ModelListener, note_chunk, take_over
 from .graphs import START, Branch, GraphRun, NodeAttempt, enclosing_node
 from .models import ModelCall
-from .operation import Operation, current, guard, is_idle
+from .operation import Operation, current, is_idle, shield
 from .recorder import Recorder
 from .streams import Stream, adopt, afollow, follow
 
@@ -106,8 +106,8 @@ class _Patches:
         metadata = kwargs.get("metadata") or {}
         parent, context = self._place(metadata)
         call = ToolCall(self._recorder, parent, metadata, tool.name, kwargs.get("tool_call_id"), context)
-        if call.captures:
-            with guard:
+        if call.captures or call.tracked:
+            with shield:
                 given = _argument(args, kwargs, 0, "tool_input")
                 call.describe(
                     tool.description, langchain.without_injected(tool, given) if isinstance(given, dict) else given
@@ -133,11 +133,11 @@ class _Patches:
         """Every way of calling a model announces it here, with a run manager for each prompt."""
         if is_idle():
             return run_managers
-        with guard:
+        with shield:
             prompts = _argument(args, kwargs, 1, "messages") or kwargs["prompts"]
             for manager, prompt in zip(run_managers, prompts, strict=True):
                 parent, context = self._place(manager.metadata)
-                parameters = kwargs.get("invocation_params") or {}
+                parameters = {**(kwargs.get("options") or {}), **(kwargs.get("invocation_params") or {})}
                 call = ModelCall(self._recorder, parent, manager.metadata, prompt, parameters, context)
                 manager.handlers = [*manager.handlers, ModelListener(call)]
                 adopt(call)
@@ -151,7 +151,7 @@ def _traced(begin: Begin) -> tuple[Wrapper, Wrapper]:
         try:
             return (None if is_idle() else begin(*arguments)) or _Untraced()
         except Exception as error:
-            guard.report(error)
+            shield.report(error)
             return _Untraced()
 
     def wrapper(wrapped: Function, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -180,7 +180,7 @@ def _node_attempt(task: PregelExecutableTask, attempt: int) -> AbstractContextMa
             if (caller := enclosing_node(parent)) is not None:
                 return NodeAttempt(caller.graph, parent, task.config["metadata"], attempt, task)
         except Exception as error:
-            guard.report(error)
+            shield.report(error)
     return nullcontext()
 
 
@@ -210,7 +210,7 @@ def _submit_task(wrapped: Function, _: Any, args: tuple[Any, ...], kwargs: dict[
 
 
 def _note_handled_error(error: BaseException) -> None:
-    with guard:
+    with shield:
         if isinstance(call := current(), ToolCall):
             call.note_error(error)
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 from opentelemetry import _logs, trace
 from opentelemetry.metrics import NoOpMeterProvider
 
-from .. import attributes
 from ..grounding.types import GroundlensScore, Scorer
-from ..metrics import Metrics
+from ..scoring.queue import ScoringQueue
 from ..settings import Settings
+from ..telemetry import attributes
+from ..telemetry.metrics import Metrics
 from .lifecycle import Lifecycle
 from .operation import forget_current
 from .recent import Recent
-from .scoring import ScoringQueue
 
 if TYPE_CHECKING:
     from .graphs import GraphRun, NodeAttempt, PausedRun
@@ -38,23 +38,14 @@ class Recorder:
         private: bool = False,
     ) -> None:
         self.private = private
+        self.settings = settings
         self.content = settings.content()
         self.context_keys = settings.context_key
         self.metrics = metrics or Metrics(NoOpMeterProvider())
         self.events = None if private else _logs.get_logger(attributes.SCOPE, logger_provider=logger_provider)
         scope_attributes = {attributes.FORMAT_VERSION: attributes.CURRENT_FORMAT}
         self.tracer = trace.get_tracer(attributes.SCOPE, tracer_provider=tracer_provider, attributes=scope_attributes)
-        self.scoring = (
-            None
-            if scorer is None
-            else ScoringQueue(
-                scorer,
-                settings.queue_size,
-                settings.queue_max_age,
-                settings.scoring == "inline",
-                self.metrics.queue_changed,
-            )
-        )
+        self.scoring = None if scorer is None else ScoringQueue(scorer, settings, self.content, self.metrics)
         self.needs_grounding: Callable[[], bool] = lambda: False
         self.on_verdict: Callable[[str | None, GroundlensScore], None] = lambda node, score: None
         self.lifecycle = Lifecycle(self, tracer_provider)

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, 
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from .operation import Operation, guard
+from .operation import Operation, shield
 
 T = TypeVar("T")
 
@@ -22,14 +22,14 @@ class Stream:
 
     def __enter__(self) -> None:
         if self._begin is not None:
-            with guard:
+            with shield:
                 begin, self._begin = self._begin, None
                 self.operation = begin()
         self._tokens = None if self.operation is None else self.operation.enter()
         self._adopting = _stepping.set(self) if self._adopts and self.operation is None else None
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        with guard:
+        with shield:
             if self._adopting is not None:
                 _stepping.reset(self._adopting)
             if self.operation is not None and self._tokens is not None:

@@ -1,26 +1,21 @@
 """One model call on its way through the scoring queue, and what is recorded when it comes out."""
 
 import time
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from opentelemetry.trace import SpanContext
 
-from .. import attributes
+from ..common.shield import Shield
 from ..grounding.types import GroundlensScore, Scorer, UnscorableError, UnscoredReason
-from ..guard import Guard
-from ..verdicts import explanation, score_attributes
+from ..telemetry import attributes
+from ..telemetry.verdicts import explanation, score_attributes
 from .past import Reply, flatten
 
 if TYPE_CHECKING:
     from .models import ModelCall
 
 MOST_TAINTS = 32
-_guard = Guard("Recording a score")
-
-
-class Evaluation(NamedTuple):
-    score: GroundlensScore
-    values: dict[str, Any]
+_shield = Shield("Recording a score")
 
 
 class PendingVerdict:
@@ -33,7 +28,7 @@ class PendingVerdict:
         self._sources: list[SpanContext] = []
         self._held = call.hold_open()
 
-    def evaluate(self, scorer: Scorer) -> Evaluation:
+    def evaluate(self, scorer: Scorer) -> GroundlensScore:
         """The slow part. It leaves the span alone, because the queue may have stopped waiting."""
         reply, recorder = self._reply, self._call.recorder
         reply.own_words()
@@ -45,17 +40,18 @@ class PendingVerdict:
             raise UnscorableError("no_text")
         answer = reply.answer(items)
         score = reply.scored(scorer, answer)
-        return Evaluation(score, score_attributes(score, answer, recorder.content))
+        self._values = score_attributes(score, answer, recorder.content)
+        return score
 
-    def settle(self, verdict: Evaluation | UnscoredReason) -> None:
-        with _guard:
+    def settle(self, verdict: GroundlensScore | UnscoredReason) -> None:
+        with _shield:
             self._record(verdict)
         if not self._call.gated:
             self._reply.prompt = self._reply.explicit = ()
         for operation in self._held:
-            operation.release(None if isinstance(verdict, str) else verdict.score)
+            operation.release(None if isinstance(verdict, str) else verdict)
 
-    def _record(self, verdict: Evaluation | UnscoredReason) -> None:
+    def _record(self, verdict: GroundlensScore | UnscoredReason) -> None:
         call, recorder = self._call, self._call.recorder
         if call.span is None:
             return
@@ -68,8 +64,8 @@ class PendingVerdict:
             if call.measured:
                 recorder.metrics.unscored(verdict, call.attributes, call.context)
             return
-        score = verdict.score
-        call.outcome.update(verdict.values)
+        score = verdict
+        call.outcome.update(self._values)
         if score.flagged and call.conversation is not None:
             self._remember_for_later_turns(call.conversation)
         if call.measured:

@@ -6,36 +6,40 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
-from ..deadline import start_call
-from ..grounding.types import Scorer, UnscorableError, UnscoredReason
-from ..guard import Guard, warn_once
-from .verdict import Evaluation, PendingVerdict
+from ..common.shield import Shield, warn_once
+from ..common.threads import start_call
+from ..grounding.scorers import check_arguments
+from ..grounding.types import Answer, Finding, GroundlensScore, Scorer, UnscorableError, UnscoredReason
+from ..settings import Settings
+from ..telemetry.content import Content
+from ..telemetry.metrics import Metrics
+from .jobs import Job, Scoring
+
+T = TypeVar("T")
 
 MOST_CHARACTERS = 64_000_000  # of the prompts that wait
 LOAD_SECONDS = 30.0  # how long answers wait for a model to load, on top of their age limit
 _MOST_HUNG_CALLS = 4
 _IDLE_SECONDS = 60
-_guard = Guard("Scoring")
+_shield = Shield("Scoring")
 
 
 class ScoringQueue:
     """One worker takes answers in order, so that a call is judged after the calls that could have tainted it."""
 
-    def __init__(
-        self, scorer: Scorer, size: int, max_age: float, inline: bool, on_depth: Callable[[int], None]
-    ) -> None:
+    def __init__(self, scorer: Scorer, settings: Settings, content: Content, metrics: Metrics) -> None:
         self.scorer = scorer
-        self.inline = inline
-        self._size, self._max_age, self._on_depth = size, max_age, on_depth
+        self.inline = settings.scoring == "inline"
+        self._size, self._max_age, self._on_depth = settings.queue_size, settings.queue_max_age, metrics.queue_changed
         self.reset()
 
     def reset(self) -> None:
         """Start afresh. After a fork, the waiting answers are the parent's, and the worker is gone."""
         self._changed = threading.Condition()
-        self._waiting: deque[tuple[float, PendingVerdict]] = deque()
-        self._unsettled: set[PendingVerdict] = set()
+        self._waiting: deque[tuple[float, Job]] = deque()
+        self._unsettled: set[Job] = set()
         self._characters = 0
         self._working = False
         self._closed = False
@@ -44,7 +48,7 @@ class ScoringQueue:
         self._ready_at = 0.0
         self._hung: list[Future[Any]] = []
 
-    def submit(self, job: PendingVerdict) -> None:
+    def submit(self, job: Job) -> None:
         with self._changed:
             full = len(self._unsettled) >= self._size or self._characters > MOST_CHARACTERS
             refusal: UnscoredReason | None = "shutdown" if self._closed else "overloaded" if full else None
@@ -61,6 +65,16 @@ class ScoringQueue:
         self._on_depth(1)
         if not in_background:
             self._process(time.monotonic(), job)
+
+    def ask(self, work: Callable[[Scoring], T], characters: int, timeout: float) -> Future[T]:
+        """For a caller that waits. The future fails with UnscorableError if there is no result in time."""
+        return start_call(partial(work, self))
+
+    def score(self, answer: Answer) -> GroundlensScore:
+        return self.scorer.score(answer)
+
+    def check_arguments(self, answer: Answer) -> tuple[Finding, ...]:
+        return check_arguments(answer)
 
     def drain(self, timeout: float) -> bool:
         """Wait for the answers that are here now, and not for later ones."""
@@ -102,16 +116,16 @@ class ScoringQueue:
             self._process(*entry)
             del entry  # an idle worker keeps no prompt alive
 
-    def _process(self, submitted_at: float, job: PendingVerdict) -> None:
-        outcome: Evaluation | UnscoredReason = "error"
+    def _process(self, submitted_at: float, job: Job) -> None:
+        outcome: GroundlensScore | UnscoredReason = "error"
         try:
-            with _guard:
+            with _shield:
                 if not job.claimed:
                     outcome = self._evaluate(submitted_at, job)
         finally:
             self._settle(job, outcome)
 
-    def _evaluate(self, submitted_at: float, job: PendingVerdict) -> Evaluation | UnscoredReason:
+    def _evaluate(self, submitted_at: float, job: Job) -> GroundlensScore | UnscoredReason:
         if not self._loaded():
             return "model_unavailable"
         if time.monotonic() - max(submitted_at, self._ready_at) > self._max_age:
@@ -119,7 +133,7 @@ class ScoringQueue:
         self._hung = [call for call in self._hung if not call.done()]
         if len(self._hung) >= _MOST_HUNG_CALLS:
             return "error"
-        call = start_call(partial(job.evaluate, self.scorer))
+        call = start_call(partial(job.evaluate, self))
         if not wait([call], self._max_age).done:
             self._hung.append(call)
             warn_once(f"The scorer gave no verdict in {self._max_age:g} s; such answers go unscored")
@@ -147,7 +161,7 @@ class ScoringQueue:
             self._ready_at = time.monotonic()
         return True
 
-    def _settle(self, job: PendingVerdict, outcome: Evaluation | UnscoredReason) -> None:
+    def _settle(self, job: Job, outcome: GroundlensScore | UnscoredReason) -> None:
         with self._changed:
             if job.claimed:
                 return

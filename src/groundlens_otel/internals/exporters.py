@@ -7,7 +7,7 @@ from typing import Any
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import SpanExportResult
 
-from ..internals.patching import Layer, Undo, wrap_all
+from .patching import Layer, Undo, wrap_all
 
 MOST_BYTES = 3 * 1024 * 1024  # an estimate, so well under gRPC's usual 4 MiB
 _BYTES_PER_FIELD = 64

@@ -1,4 +1,4 @@
-"""Keeps our own errors away from the application. Policy decisions are made outside this guard."""
+"""Keeps our own errors away from the application. Policy decisions are made outside this shield."""
 
 import logging
 import traceback
@@ -14,7 +14,7 @@ def warn_once(message: str) -> None:
         logger.warning("%s", message)
 
 
-class Guard:
+class Shield:
     """A reusable context manager that logs an exception once, and swallows it."""
 
     reraise = False  # the test suite sets this, so that no internal error goes unseen
@@ -33,7 +33,7 @@ class Guard:
 
     def report(self, error: Exception) -> None:
         """For an `except` clause, which costs a hot path less than `with` does."""
-        if Guard.reraise:
+        if Shield.reraise:
             raise error
         # The exception's message may quote user text, and logs are often exported as telemetry.
         frame = traceback.extract_tb(error.__traceback__)[-1]

@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
+from ..grounding.selection import evidence_kind
+from ..grounding.types import Answer, Finding, GroundlensScore
 from . import attributes
 from .content import Content, encodable
-from .grounding.selection import evidence_kind
-from .grounding.types import Answer, Finding, GroundlensScore
 
 MOST_FINDINGS = 50
 
@@ -27,6 +27,8 @@ def score_attributes(score: GroundlensScore, answer: Answer, content: Content) -
     values[attributes.FLAGGED] = bool(score.flagged)
     values[attributes.EXPLANATION] = explanation(score, content if content.on_spans else None)
     values[attributes.EVIDENCE] = evidence_kind(answer, score.method)
+    if score.judge_failure:
+        values[attributes.JUDGE_FAILURE] = score.judge_failure
     if score.findings:
         values[attributes.FINDINGS] = _findings_json(score.findings[:MOST_FINDINGS], content)
     if content.on_spans and (context := answer.context) is not None:
@@ -49,7 +51,12 @@ def _findings_json(findings: tuple[Finding, ...], content: Content) -> str:
     rows: list[str] = []
     room = content.limit - 2
     for finding in findings:
-        row: dict[str, Any] = {"start": finding.start, "end": finding.end, "kind": finding.kind}
+        row: dict[str, Any] = {
+            "start": finding.start,
+            "end": finding.end,
+            "kind": finding.kind,
+            "status": finding.status,
+        }
         if finding.tool is not None:
             row.update(tool=finding.tool, argument=finding.argument)
         quoted = {**row, "text": finding.text, "evidence": finding.evidence} if quote else row

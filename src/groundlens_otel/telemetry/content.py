@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import pydantic_core
 
-from .deadline import start_call
-from .guard import warn_once
+from ..common.shield import warn_once
+from ..common.threads import start_call
 
 ELLIPSIS = "…"
 WITHHELD = "[withheld: redaction failed]"

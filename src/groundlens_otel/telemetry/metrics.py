@@ -6,8 +6,8 @@ from typing import Any
 from opentelemetry import metrics
 from opentelemetry.context import Context
 
+from ..grounding.types import GroundlensScore
 from . import attributes
-from .grounding.types import GroundlensScore
 
 MOST_VALUES = 100  # distinct values of one label; later ones are counted as OTHER
 OTHER = "_OTHER"
@@ -19,7 +19,9 @@ _TOKENS = [4**n for n in range(14)]
 _SCORES = [n / 10 for n in range(1, 11)]
 
 _CALL_LABELS = (attributes.OPERATION, attributes.PROVIDER, attributes.REQUEST_MODEL, attributes.ERROR_TYPE)
-_ANSWER_LABELS = (attributes.NODE, attributes.REQUEST_MODEL)
+_ANSWER_LABELS = (attributes.NODE, attributes.REQUEST_MODEL, attributes.ROLE)
+_FINAL_LABELS = (attributes.WORKFLOW_NAME, attributes.AGENT_NAME, attributes.FINAL_TRIAGE)
+_GUARD_LABELS = (attributes.NODE, attributes.GUARD_ACTION, attributes.TRIAGE)
 _DECISION_LABELS = (
     attributes.NODE,
     attributes.TOOL_NAME,
@@ -58,6 +60,9 @@ class Metrics:
         self._scores = histogram(attributes.SCORE_METRIC, "{score}", "Normalized grounding score.", _SCORES)
         self._lag = histogram(attributes.SCORING_LAG_METRIC, "s", "Time from an answer to its score.", _CALL_SECONDS)
         self._answers = meter.create_counter(attributes.ANSWERS_METRIC, "{answer}", "Scored answers.")
+        self._finals = meter.create_counter(attributes.FINAL_ANSWERS_METRIC, "{answer}", "Final answers of runs.")
+        self._judged = meter.create_counter(attributes.JUDGE_METRIC, "{request}", "Answers put to the judge.")
+        self._guarded = meter.create_counter(attributes.GUARD_METRIC, "{decision}", "Actions of answer guards.")
         self._unscored = meter.create_counter(attributes.UNSCORED_METRIC, "{call}", "Model calls with no score.")
         self._decisions = meter.create_counter(attributes.DECISIONS_METRIC, "{decision}", "Policy decisions.")
         self._depth = meter.create_up_down_counter(
@@ -87,6 +92,15 @@ class Metrics:
         self._scores.record(score.normalized, labels, context)
         self._answers.add(1, {**labels, attributes.TRIAGE: score.triage}, context)
         self._lag.record(lag_seconds, context=context)
+
+    def final_answer(self, values: Mapping[str, Any], context: Context) -> None:
+        self._finals.add(1, self._labels(values, _FINAL_LABELS), context)
+
+    def judged(self, outcome: str) -> None:
+        self._judged.add(1, {attributes.JUDGE_OUTCOME: outcome})
+
+    def guarded(self, values: Mapping[str, Any], context: Context | None = None) -> None:
+        self._guarded.add(1, self._labels(values, _GUARD_LABELS), context)
 
     def unscored(self, reason: str, values: Mapping[str, Any], context: Context) -> None:
         self._unscored.add(1, {**self._labels(values, _ANSWER_LABELS), attributes.UNSCORED_REASON: reason}, context)

@@ -1,0 +1,1 @@
+"""What is written into telemetry: names, content and its redaction, metrics, and verdicts as attributes."""
