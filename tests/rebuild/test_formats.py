@@ -37,6 +37,7 @@ def test_files_written_by_the_real_programs_agree(path):
     traces = [trace.to_dict() for trace in load_traces(path)]
     assert [len(trace.pop("spans")) for trace in traces] == [len(trace.pop("spans")) for trace in saved]
     assert as_far_as(saved, traces) == saved
+    assert [(trace["flagged_steps"], len(trace["policy_decisions"])) for trace in traces] == [(1, 0), (1, 2)]
 
 
 def as_far_as(old, new):
@@ -44,7 +45,6 @@ def as_far_as(old, new):
     if isinstance(old, dict):
         return {key: as_far_as(old[key], new[key]) for key in old}
     return [as_far_as(*pair) for pair in zip(old, new, strict=True)] if isinstance(old, list) else new
-    assert [(trace["flagged_steps"], len(trace["policy_decisions"])) for trace in traces] == [(1, 0), (1, 2)]
 
 
 def test_a_trace_split_over_files_is_joined_and_duplicates_count_once(spans, tmp_path):
