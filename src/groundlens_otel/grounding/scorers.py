@@ -7,6 +7,7 @@ from functools import lru_cache
 from .calibration import Calibration, read_calibration
 from .hub import DEFAULT_MODEL, needs_sentence_transformers, require_sentence_transformers
 from .loading import Lazy, import_gently
+from .reasoning import without_reasoning
 from .types import Answer, Finding, GroundlensScore, Passage, Scorer
 
 SCORERS = ("claims", "nli", "geometric")
@@ -94,6 +95,7 @@ def answer_from(question: str, response: str, context: str | Sequence[str] | Non
     texts = [text for text in contexts if isinstance(text, str)]
     if not (isinstance(question, str) and isinstance(response, str) and len(texts) == len(contexts)):
         raise TypeError("question and response must be strings, and context a string, a list of strings or None")
+    response = without_reasoning(response)
     if explicit := "\n\n".join(text for text in texts if text.strip()):
         return Answer(question, response, (Passage(explicit, "explicit"),))
     return Answer(question, response, (Passage(question, "user"),) if question.strip() else ())

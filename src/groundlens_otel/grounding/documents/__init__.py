@@ -1,0 +1,1 @@
+"""Evidence as records: JSON, tables, logs and prose, read once and indexed."""
