@@ -33,6 +33,13 @@ def test_json_is_a_list_of_dicts_that_loads_back(command, tmp_path):
     assert load_traces(tmp_path / "new" / "traces.json") == load_traces(SPANS)
 
 
+def test_json_escapes_what_would_drive_a_terminal_and_keeps_other_alphabets(command):
+    said = "\x9b2J \u202e \x7f \U000e0041 żółw"
+    printed = command("report", "-", "--format", "json", stdin=json_lines(runs.record(lambda: runs.say(said)))).out
+    assert printed.replace("\n", "").isprintable() and "żółw" in printed
+    assert json.loads(printed)[0]["steps"][0]["output_text"] == said
+
+
 def test_text_is_a_tree(command):
     lines = command("report", SPANS, "--format", "text").out.splitlines()
     at = next(n for n, line in enumerate(lines) if line.startswith("├─ node draft"))

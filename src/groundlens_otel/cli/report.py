@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..common.terminal import printable
+from ..common.terminal import printable, printable_json
 from . import reading
 
 if TYPE_CHECKING:
@@ -102,6 +102,6 @@ def _rendered(traces: list["AgentTrace"], form: Format, on_trace: Callable[[], o
         yield from render_text(traces)
     else:
         for number, trace in enumerate(traces):
-            yield (",\n" if number else "[\n") + trace.to_json()
+            yield (",\n" if number else "[\n") + printable_json(trace.to_json())
             on_trace()
         yield "\n]\n"
