@@ -5,12 +5,10 @@ import os
 from collections.abc import Callable
 from concurrent.futures import wait
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from opentelemetry import _logs, metrics, trace
-from opentelemetry.exporter.otlp.json.file.trace_exporter import FileSpanExporter
 from opentelemetry.sdk._logs import LoggerProvider
 from opentelemetry.sdk._logs.export import BatchLogRecordProcessor
 from opentelemetry.sdk.metrics import MeterProvider
@@ -19,6 +17,7 @@ from opentelemetry.sdk.resources import SERVICE_NAME, Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExporter, SpanExporter
 
+from .backends.span_file import SpanFileExporter
 from .common.shield import logger
 from .common.threads import keep_ready, start_call
 
@@ -49,8 +48,7 @@ def setup_tracing(
     otlp = {signal: _otlp_exporter(signal, endpoint, protocol, by_default=file is None) for signal in _EXPORTERS}
     exporters: list[SpanExporter] = []
     if file is not None:  # first, so that an endpoint that is down cannot delay it
-        Path(file).parent.mkdir(parents=True, exist_ok=True)
-        exporters.append(FileSpanExporter(file))
+        exporters.append(SpanFileExporter(file))
     if "console" in _chosen_exporters("traces"):
         exporters.append(ConsoleSpanExporter())
     if otlp["traces"] is not None:

@@ -74,7 +74,24 @@ def test_records_may_straddle_any_read(form, spans, load, monkeypatch):
     assert load(FORMATS[form](spans)) == [AgentTrace.from_spans(spans)]
 
 
-@pytest.mark.parametrize("damage", [b'{"resourceSpans": [{"reso', b"sourceSpans", b'{"level": "info"}'])
+@pytest.mark.parametrize("joint", [b"\n", b"\r\n", b""], ids=["fresh line", "crlf", "joined"])
+@pytest.mark.parametrize("later", [1, 2])
+def test_a_line_torn_anywhere_costs_only_itself(joint, later, load, caplog):
+    torn = otlp(spanId="ef" * 8, name='é\n"', kind=-1.5e-7, flags=None, other=[True, False])
+    rest = b"".join(otlp(spanId=f"{number + 1:016x}") + b"\n" for number in range(later))
+    for length in range(1, len(torn)):
+        caplog.clear()
+        assert len(load(otlp() + b"\n" + torn[:length] + joint + rest)[0].spans) == 1 + later
+        assert ["a torn record" in message and "line 2" in message for message in caplog.messages] == [True]
+
+
+def test_torn_lines_first_and_in_a_row(spans, load, caplog, monkeypatch):
+    monkeypatch.setattr(framing, "_CHUNK", 97)
+    assert load(b'{"resourceSpans":[\n{"re\n{\n' + json_lines(spans)) == [AgentTrace.from_spans(spans)]
+    assert "3 torn records" in caplog.text
+
+
+@pytest.mark.parametrize("damage", [b'{"resourceSpans": [}]', b"sourceSpans", b'{"level": "info"}'])
 def test_a_damaged_line_in_the_middle_is_an_error_not_a_silent_loss(damage, spans, load):
     with pytest.raises(ValueError, match=r"spans\.data: line 4: "):
         load(json_lines(spans[:3]) + damage + b"\n" + json_lines(spans[3:]))

@@ -33,9 +33,10 @@ def read_stream(stream: Readable, name: str, only: Wanted = None) -> Iterator[Ba
 def _batches(stream: Readable, name: str, only: Wanted) -> Iterator[Batch]:
     formats: set[str] = set()
     cut = first_stray = ""
-    strays = 0
+    strays = cuts = 0
     for place, record in records(stream):
         if isinstance(record, Unreadable) and record.cut:
+            cuts += 1
             cut = cut or f"{place}: {record.cause}"
         elif isinstance(record, Unreadable) or (batches := _read_record(record, place, bool(formats), only)) is None:
             strays += 1
@@ -53,7 +54,8 @@ def _batches(stream: Readable, name: str, only: Wanted) -> Iterator[Batch]:
     if strays:
         logger.warning("%s", printable(f"{name}: skipped {strays} lines that are not spans, from {first_stray}"))
     if cut:
-        logger.warning("%s", printable(f"{name}: {cut}, as if still being written; read all that comes before it"))
+        torn = f"{cuts} torn records" if cuts > 1 else "a torn record"
+        logger.warning("%s", printable(f"{name}: skipped {torn} and read the rest ({cut})"))
 
 
 def _cause(record: Any) -> str:

@@ -22,6 +22,8 @@ _decode = json.JSONDecoder().raw_decode
 # A byte order mark turns up between records too, where files were joined.
 _next_record = re.compile(r"[^ \t\r\n\ufeff]").search
 _part_of_a_token = re.compile(r"[\w.+\\-]{0,12}\s*").fullmatch
+_end_of_line_or_new_batch = re.compile(r'\r?\n|\{"resource(?:Spans|Metrics|Logs)":').search
+_starts_a_record = re.compile(r"[\r\n\ufeff]*(?:\{|\Z)").match
 
 
 class Readable(Protocol):
@@ -30,7 +32,7 @@ class Readable(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Unreadable:
-    """Stands in for a record that could not be read. `cut` means that the input ended inside it."""
+    """Stands in for a record that could not be read. `cut` means that its writer stopped inside it."""
 
     cause: str
     cut: bool = False
@@ -110,15 +112,26 @@ class _JsonText:
 
     def _recover(self, error: json.JSONDecodeError) -> Unreadable | None:
         """Read on, if the value only lacks its later lines. Otherwise say what is wrong with it, and move past."""
-        if not (_part_of_a_token(self._text, error.pos) or error.msg.startswith("Unterminated string")):
-            line = self._line + self._text.count("\n", self._at, error.pos)
-            where = f"column {error.colno}" if line == self._line else f"line {line}, column {error.colno}"
-            return self._skip_line(f"not valid JSON ({error.msg.removesuffix(' at')} at {where})")
-        if not self._ended:
+        if _ran_out(error) and not self._ended:
             self._read_more()
             return None
-        self._advance(len(self._text))
-        return Unreadable("the JSON is cut short", cut=True)
+        if end := self._tear() or (_ran_out(error) and len(self._text)):
+            self._advance(end)
+            return Unreadable("the JSON is cut short", cut=True)
+        line = self._line + self._text.count("\n", self._at, error.pos)
+        where = f"column {error.colno}" if line == self._line else f"line {line}, column {error.colno}"
+        return self._skip_line(f"not valid JSON ({error.msg.removesuffix(' at')} at {where})")
+
+    def _tear(self) -> int | None:
+        """Where an object stops short and a new record begins: on the next line, or joined on by a restarted writer."""
+        found = _end_of_line_or_new_batch(self._text, self._at + 1)
+        if not (found and self._text[self._at] == "{" and _starts_a_record(self._text, found.start())):
+            return None
+        try:
+            _decode(self._text[self._at : found.start()])
+        except json.JSONDecodeError as error:
+            return found.start() if _ran_out(error) else None
+        return None
 
     def _skip_line(self, cause: str) -> Unreadable:
         self._advance(self._text.find("\n", self._at) + 1 or len(self._text))
@@ -165,6 +178,11 @@ class _JsonText:
         except UnicodeError:
             kind = SpanFileError if self._line > 1 else NotSpansError
             raise kind("neither UTF-8 text nor OTLP protobuf") from None
+
+
+def _ran_out(error: json.JSONDecodeError) -> bool:
+    """Whether the text is sound as far as it goes."""
+    return bool(_part_of_a_token(error.doc, error.pos)) or error.msg.startswith("Unterminated string")
 
 
 class _Rejoined:
