@@ -20,7 +20,7 @@ def local_hub(model_folder):
             requests.append(self.path)
             file = next((model_folder / name for name in hub.ONNX_FILES if self.path.endswith(name)), None)
             self.send_response(200 if file else 404)
-            self.send_header("X-Repo-Commit", "a" * 40)
+            self.send_header("X-Repo-Commit", hub.ONNX_REVISION)
             self.send_header("ETag", f'"{file and file.stem}"')
             self.send_header("Content-Length", str(file.stat().st_size if file else 0))
             self.end_headers()
@@ -41,7 +41,7 @@ def test_the_model_downloads_once(python, local_hub, tmp_path):
     environment = {"HF_ENDPOINT": address, "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "0", "NO_PROXY": "*"}
     first = python(SCORE, **environment)
     assert first.stderr.count("Downloading the model") == 1
-    assert requests
+    assert {path.split("/")[4] for path in requests if "/resolve/" in path} == {hub.ONNX_REVISION}
     requests.clear()
     second = python(SCORE, **environment)
     assert (first.stdout, second.stdout, second.stderr, requests) == ("trusted\n", "trusted\n", "", [])

@@ -2,16 +2,17 @@
 
 import contextvars
 import os
+import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from queue import SimpleQueue
 from typing import TypeVar
 
 T = TypeVar("T")
+_Inbox = queue.SimpleQueue[Callable[[], None]]
 
 _MOST_IDLE = 8
-_idle: list[SimpleQueue[Callable[[], None]]] = []
+_idle: list[_Inbox] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
@@ -43,16 +44,16 @@ def keep_ready(count: int) -> None:
     _idle.extend([_take_thread() for _ in range(count)])
 
 
-def _take_thread() -> SimpleQueue[Callable[[], None]]:
+def _take_thread() -> _Inbox:
     try:
         return _idle.pop()
     except IndexError:
-        inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        inbox: _Inbox = queue.SimpleQueue()  # looked up now: gevent may have replaced it
         threading.Thread(target=_serve, args=(inbox,), name="groundlens-call", daemon=True).start()
         return inbox
 
 
-def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
+def _serve(inbox: _Inbox) -> None:
     while True:
         inbox.get()()
         if len(_idle) >= _MOST_IDLE:

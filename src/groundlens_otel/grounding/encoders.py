@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 from collections.abc import Hashable
 from functools import cache, lru_cache
 from pathlib import Path
@@ -46,7 +45,6 @@ class OnnxEncoder:
         self._embed = lru_cache(_CACHED_TEXTS)(self._run)
 
     def embed(self, text: str) -> Vector:
-        # The tokenizer holds the GIL, so it is given little more than the model will read.
         return self._embed(" ".join(_readable(text).split())[: 16 * MOST_TOKENS])
 
     def _run(self, text: str) -> Vector:
@@ -93,15 +91,9 @@ def _readable(text: str) -> str:
 def open_tokenizer(path: Path) -> Any:
     """A tokenizer that neither pads nor truncates, in either generation of the library."""
     import_gently("tokenizers")
-    from tokenizers import Tokenizer, models
+    from tokenizers import Tokenizer
 
-    # Tokenizer.from_file would hold the GIL for all of these steps at once.
     document = json.loads(path.read_bytes()) | {"padding": None, "truncation": None}
-    pieces = document["model"]["vocab"]
-    document["model"]["vocab"] = {token["content"]: token["id"] for token in document["added_tokens"]}
     with unforked:
         tokenizer = Tokenizer.from_str(json.dumps(document))
-        time.sleep(0.001)  # hands the GIL over
-        tokenizer.model = models.WordPiece(pieces, unk_token=document["model"]["unk_token"])
-        time.sleep(0.001)
         return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer

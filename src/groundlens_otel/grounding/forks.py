@@ -1,9 +1,10 @@
-"""Makes a fork wait for loading and scoring.
+"""Makes a fork, and the exit of the interpreter, wait for loading and scoring in this process.
 
 A child forked in the middle of an import, a native call or a `cached_property` would inherit a lock that no thread
-will release.
+will release. A daemon thread that comes back from ONNX Runtime while the interpreter exits aborts the process.
 """
 
+import atexit
 import os
 import threading
 from contextlib import ContextDecorator
@@ -18,6 +19,7 @@ class _Unforked(ContextDecorator):
         self._inside: list[int] = []  # a thread appears once for each time that it has entered
         self._forking: set[int] = set()
         self._changed = threading.Condition()
+        atexit.register(self._close)  # at import, so that it runs after the hooks that wait for scores
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(before=self._close, after_in_parent=self._open, after_in_child=self._reset)
 

@@ -18,6 +18,8 @@ DEFAULT_MODEL = "all-MiniLM-L6-v2"
 DIMENSIONS = 384
 NLI_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 ONNX_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+# The fitted parameters hold for these very files, so a new export upstream must not reach us.
+ONNX_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 TOKENIZER, WEIGHTS = "tokenizer.json", "onnx/model.onnx"
 ONNX_FILES = (TOKENIZER, WEIGHTS)
 
@@ -68,9 +70,9 @@ def onnx_folder(model: str, *, force: bool = False) -> Path:
     import_gently("huggingface_hub.file_download")
     from huggingface_hub.file_download import hf_hub_download
 
-    tokenizer = hf_hub_download(ONNX_REPOSITORY, TOKENIZER, force_download=force)
+    tokenizer = hf_hub_download(ONNX_REPOSITORY, TOKENIZER, revision=ONNX_REVISION, force_download=force)
     _announce(ONNX_REPOSITORY)  # only now, so that an offline process is not told of a download at every retry
-    hf_hub_download(ONNX_REPOSITORY, WEIGHTS, force_download=force)
+    hf_hub_download(ONNX_REPOSITORY, WEIGHTS, revision=ONNX_REVISION, force_download=force)
     return Path(tokenizer).parent
 
 
@@ -80,9 +82,7 @@ def _cached_folder() -> Path | None:
     from huggingface_hub.constants import HF_HUB_CACHE
 
     repository = Path(HF_HUB_CACHE, "models--" + ONNX_REPOSITORY.replace("/", "--"))
-    if not (revision := repository / "refs" / "main").is_file():
-        return None
-    folder = repository / "snapshots" / revision.read_text()
+    folder = repository / "snapshots" / ONNX_REVISION
     return folder if all((folder / name).is_file() for name in ONNX_FILES) else None
 
 

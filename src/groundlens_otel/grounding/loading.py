@@ -1,14 +1,10 @@
-"""Loads heavy things once per process, without stalling other threads or leaving a forked child stuck."""
+"""Loads heavy things once per process, without leaving a forked child stuck."""
 
 import os
-import sys
 import threading
 import time
 from collections.abc import Callable
 from importlib import import_module
-from importlib.machinery import EXTENSION_SUFFIXES
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Generic, TypeVar
 
 from .forks import unforked
@@ -17,12 +13,6 @@ from .types import UnscorableError
 T = TypeVar("T")
 
 RETRY_SECONDS = 60.0
-
-# Opening these takes tens of milliseconds, during which `import` would hold the GIL.
-_EXTENSIONS = {
-    "numpy": "_core/_multiarray_umath",
-    "onnxruntime": "capi/onnxruntime_pybind11_state",
-}
 
 _importing = threading.RLock()  # two threads could each see the other's circular imports half done
 
@@ -52,17 +42,7 @@ class Lazy(Generic[T]):
 
 
 def import_gently(*modules: str) -> None:
+    """Import where no fork, and no other thread's import, can come between."""
     for module in modules:
         with unforked, _importing:
-            if module in _EXTENSIONS and module not in sys.modules and sys.platform == "linux":
-                _open_extension(module)
             import_module(module)
-
-
-def _open_extension(package: str) -> None:
-    """Map a package's native library ahead of its import. A call through ctypes releases the GIL."""
-    import ctypes
-
-    if (spec := find_spec(package)) and spec.origin:
-        library = Path(spec.origin).parent / (_EXTENSIONS[package] + EXTENSION_SUFFIXES[0])
-        ctypes.CDLL(None).dlopen(os.fsencode(library), sys.getdlopenflags())

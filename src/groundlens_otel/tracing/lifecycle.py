@@ -12,7 +12,7 @@ from opentelemetry.sdk.trace import SpanProcessor
 
 from ..common.shield import warn_once
 from ..common.threads import start_call
-from ..internals import sdk
+from ..internals import celery, sdk
 from ..internals.exporters import split_large_batches
 from ..internals.patching import Undo
 
@@ -48,8 +48,16 @@ class Lifecycle(SpanProcessor):
                 # Registered late so as to run early, while the meter and logger providers are still open.
                 atexit.unregister(self.shutdown)
                 atexit.register(self.shutdown)
-                if multiprocessing.parent_process() is not None:  # such a child skips `atexit`
-                    multiprocessing.util.Finalize(None, self._flush_child, exitpriority=10)
+                self._hook_child_exit()
+
+    def _hook_child_exit(self) -> None:
+        """The children of `multiprocessing`, and of Celery's fork of it, skip `atexit`."""
+        if celery.in_billiard_child():
+            if celery.before_worker_exit(self._flush_child):
+                return
+        elif multiprocessing.parent_process() is None:
+            return
+        multiprocessing.util.Finalize(None, self._flush_child, exitpriority=10)
 
     def _attach(self) -> bool:
         provider = self._given
