@@ -7,7 +7,7 @@ from typing import Any
 
 from langgraph.types import PregelExecutableTask
 
-from .patching import Layer, Undo, wrap_all
+from .patching import Layer, Undo, require, wrap_all
 
 # Given the task and the attempt's number, from 1. What the context manager raises, the attempt raises.
 Around = Callable[[PregelExecutableTask, int], AbstractContextManager[Any]]
@@ -79,6 +79,7 @@ async def _arun_task(wrapped: Callable[..., Any], _: Any, args: tuple[Any, ...],
 def around_attempts(around: Around, layer: Layer) -> Undo:
     """Enter `around` for every node attempt until the result is called. Raises MovedError on an unknown LangGraph."""
     global _arounds
+    require("langgraph.types:PregelExecutableTask", "proc", "name", "config")
     entry = (layer, around)
     with _lock:
         if not _arounds:

@@ -1,6 +1,7 @@
 """The private parts of LangChain that tracing needs."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackManagerForLLMRun, CallbackManagerForLLMRun
@@ -10,8 +11,6 @@ from .patching import Layer, Undo, Wrapper, wrap_all
 
 _MODELS = "langchain_core.language_models"
 _TOOLS = "langchain_core.tools.base"
-
-_visible_keys: dict[tuple[object, ...], tuple[str, ...]] = {}
 
 
 def around_generation(wrapper: Wrapper, async_wrapper: Wrapper) -> Undo:
@@ -55,15 +54,19 @@ def on_handled_tool_error(notify: Callable[[BaseException], None]) -> Undo:
 
 def without_injected(tool: BaseTool, arguments: dict[str, Any]) -> dict[str, Any]:
     """The arguments that a model chose, without the state, store or secrets that the application adds."""
-    shape = (tool.name, id(tool.args_schema), *arguments)
-    keys = _visible_keys.get(shape)
-    if keys is None:  # inspecting the schema costs more than a span
+    schema: Any = tool.args_schema
+    visible = _visibility(type(tool), tool.name, schema if isinstance(schema, type) else None, *arguments)
+    if not visible:  # inspecting the schema costs more than a span
         if hasattr(tool, "_filter_injected_args"):
-            keys = tuple(tool._filter_injected_args(arguments))
-        else:
-            schema: Any = tool.tool_call_schema
-            keys = tuple(key for key in arguments if isinstance(schema, dict) or key in schema.model_fields)
-        if len(_visible_keys) >= 1024:
-            _visible_keys.clear()
-        _visible_keys[shape] = keys
-    return {key: arguments[key] for key in keys}
+            kept = tool._filter_injected_args(arguments)
+        else:  # an older version
+            schema = tool.tool_call_schema
+            kept = arguments if isinstance(schema, dict) else getattr(schema, "model_fields", {})
+        visible.update({key: key in kept for key in arguments})
+    return {key: value for key, value in arguments.items() if visible[key]}
+
+
+@lru_cache(1024)
+def _visibility(*shape: object) -> dict[str, bool]:
+    """A place to remember, for calls of one shape, which arguments are the model's."""
+    return {}

@@ -1,18 +1,36 @@
 """A view of LangGraph's step loop: which task wrote to which channel, and where a run stands in its thread."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 from langgraph.types import PregelExecutableTask, Send
 
-from .patching import Layer, Undo, Wrapper, wrap_all
+from .patching import Layer, MovedError, Undo, Wrapper, require, wrap_all
 
 _LOOP = "langgraph.pregel._loop:PregelLoop"
 _TASK_CALLS = ("langgraph.pregel._runner:_call", "langgraph.pregel._runner:_acall")
 _SENDS = "__pregel_tasks"
 _PUSH = "__pregel_push"
 _RESUMING = "__pregel_resuming"
+_CONSTANTS = {"TASKS": _SENDS, "PUSH": _PUSH, "CONFIG_KEY_RESUMING": _RESUMING}
+_FIELDS = "channels checkpoint checkpoint_config checkpoint_metadata checkpointer config manager output status tasks"
+_PLUMBING = ("Runnable", "LangGraph", "ChannelWrite", "_write", "__")
 _STAMP = "groundlens_traceparent"
+
+
+def task_id(namespace: str) -> str:
+    """The id of the task that runs in this checkpoint namespace."""
+    return namespace.rpartition(":")[2]
+
+
+def is_called_task(metadata: Mapping[str, Any]) -> bool:
+    """Whether this is the run metadata of a `@task`, and not of a node."""
+    return bool(metadata.get("langgraph_path", ())[-1:] == (True,))
+
+
+def is_plumbing(run_name: str) -> bool:
+    """Whether LangChain or LangGraph named this run, and not the application."""
+    return run_name.startswith(_PLUMBING)
 
 
 class Loop:
@@ -103,6 +121,11 @@ class LoopObserver(Protocol):
 
 def watch_loops(find: Callable[[Any], Iterable[LoopObserver]]) -> Undo:
     """Tell the observers that `find` gives for a run manager about that run's loop. Neither may raise."""
+    require(_LOOP, *_FIELDS.split(), "trigger_to_nodes")
+    require("langgraph.types:PregelExecutableTask", "id", "path", "triggers", "writes", "cache_key")
+    for name, value in _CONSTANTS.items():
+        if require(f"langgraph._internal._constants:{name}") != value:
+            raise MovedError(f"LangGraph's {name} has another value in the installed version")
     key = f"_groundlens_{id(find)}"
 
     def first(wrapped: Callable[..., Any], loop: Any, args: Any, kwargs: Any) -> Any:

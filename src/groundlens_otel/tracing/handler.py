@@ -18,15 +18,13 @@ from langchain_core.outputs import LLMResult
 from opentelemetry.context import Context
 from opentelemetry.trace import Span
 
-from ..internals.loop import watch_loops
+from ..internals.loop import is_called_task, is_plumbing, task_id, watch_loops
 from ..internals.patching import MovedError
 from .calls import Retrieval, ToolCall
 from .graphs import START, GraphRun, NodeAttempt
 from .models import ModelCall
 from .operation import Operation, shield
 from .recorder import Recorder
-
-_WRAPPERS = ("Runnable", "LangGraph", "ChannelWrite", "_write", "__")
 
 
 @dataclass
@@ -49,7 +47,7 @@ class Run:
         """Stands in for a node's name outside a graph."""
         if node := self.metadata.get("langgraph_node"):
             return str(node)
-        if self.name and not self.name.startswith(_WRAPPERS):
+        if self.name and not is_plumbing(self.name):
             return self.name
         return self.parent.label if self.parent else None
 
@@ -125,8 +123,7 @@ class SpanHandler(BaseCallbackHandler):
 
     def _node(self, run: Run, caller: Run, namespace: str) -> NodeAttempt:
         parent = caller.operation
-        around = caller.metadata.get("langgraph_checkpoint_ns")
-        is_task = run.metadata.get("langgraph_path", ())[-1:] == (True,) and around is not None
+        is_task = is_called_task(run.metadata) and "langgraph_checkpoint_ns" in caller.metadata
         while is_task and parent is not None and not isinstance(parent, NodeAttempt):
             parent = parent.parent
         if is_task and isinstance(parent, NodeAttempt):
@@ -134,7 +131,7 @@ class SpanHandler(BaseCallbackHandler):
         else:
             parent = graph = self._graph(caller)
         caller.attempts[namespace] += 1
-        task = graph.loop.tasks.get(namespace.rpartition(":")[2]) if graph.loop else None
+        task = graph.loop.tasks.get(task_id(namespace)) if graph.loop else None
         return NodeAttempt(graph, parent, run.metadata, caller.attempts[namespace], task, parent.context)
 
     def on_chain_start(self, serialized: dict[str, Any] | None, inputs: Any, **event: Any) -> None:
