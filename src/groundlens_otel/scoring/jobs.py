@@ -11,7 +11,7 @@ class Scoring(Protocol):
     def score(self, answer: Answer) -> GroundlensScore: ...
 
     def check_arguments(self, answer: Answer) -> tuple[Finding, ...]:
-        """The built-in findings in the arguments of the answer's tool calls, whatever the scorer is."""
+        """The built-in findings in the tool calls' arguments, whatever the scorer is, and its own."""
 
 
 class Job(Protocol):

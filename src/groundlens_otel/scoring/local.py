@@ -60,6 +60,17 @@ class LocalScorer:
         return score
 
     def check_arguments(self, answer: Answer, terms: Terms) -> tuple[Finding, ...]:
+        """The built-in findings and, with a user's scorer, its own."""
+        findings = self._built_in_findings(answer, terms)
+        try:
+            own = () if self._built_in else self.score(answer, terms).findings
+        except UnscorableError as error:
+            if error.reason != "no_text":
+                raise
+            own = ()
+        return (*findings, *(finding for finding in own if finding.argument and finding not in findings))
+
+    def _built_in_findings(self, answer: Answer, terms: Terms) -> tuple[Finding, ...]:
         if self._pool:
             with suppress(NoProcessError):
                 return cast(tuple[Finding, ...], self._pool.run(None, answer, terms))

@@ -16,6 +16,7 @@ from ..telemetry.content import Content
 from ..telemetry.metrics import Metrics
 from .failures import overloaded, scorer_failed
 from .jobs import Job, Scoring
+from .judge import ModelJudge
 from .local import LocalScorer
 from .ticket import Ticket
 from .turns import LARGE_CHARACTERS
@@ -27,6 +28,7 @@ MOST_CHARACTERS = 64_000_000  # of the prompts that wait
 # Threads beyond one for each process, by whether the application waits and whether the answer is large. They let
 # the line move while a job prepares its answer, or waits for a score that another job is working out.
 _SPARE_WORKERS = {(True, False): 15, (True, True): 3, (False, False): 5, (False, True): 1}
+_JUDGES_SHARE_OF_FLUSH = 0.75
 _shield = Shield("Scoring")
 
 
@@ -37,12 +39,15 @@ class ScoringQueue:
         self.scorer = scorer
         self.inline = settings.scoring == "inline"
         self._settings, self._on_depth = settings, metrics.queue_changed
+        self._judge = None if settings.judge is None else ModelJudge(settings, metrics.judged)
         self.reset()
 
     def reset(self) -> None:
         """Start afresh. After a fork, the waiting answers are the parent's, and the workers are gone."""
         processes = self._settings.scoring_processes
         self._local = LocalScorer(self.scorer, processes)
+        if self._judge is not None:
+            self._judge.reset()
         self._workers = {kind: Workers(max(processes, 1) + spare) for kind, spare in _SPARE_WORKERS.items()}
         self._changed = threading.Condition()
         self._unsettled: set[Job] = set()
@@ -61,7 +66,7 @@ class ScoringQueue:
             return
         self._on_depth(1)
         if self.inline:
-            self._process(job, Ticket(self._local, self._settings))
+            self._process(job, Ticket(self._local, self._judge, self._settings))
         else:
             workers, ticket = self._admit(job.characters)
             workers.add(partial(self._process, job, ticket))
@@ -92,14 +97,17 @@ class ScoringQueue:
     def drain(self, timeout: float) -> bool:
         """Wait for the answers that are here now, and not for later ones."""
         with self._changed:
-            jobs = set(self._unsettled)
-            return self._changed.wait_for(lambda: jobs.isdisjoint(self._unsettled), timeout)
+            return self._wait_for(set(self._unsettled), timeout)
 
     def flush(self, timeout: float, reason: UnscoredReason, close: bool = False) -> None:
         """Drain, and end what is left without a score."""
         with self._changed:
             jobs = set(self._unsettled)
-        self.drain(timeout)
+        if self._judge is None:
+            self._wait_for(jobs, timeout)
+        elif not self._wait_for(jobs, timeout * _JUDGES_SHARE_OF_FLUSH):
+            with self._judge.hurried():
+                self._wait_for(jobs, timeout * (1 - _JUDGES_SHARE_OF_FLUSH))
         with self._changed:
             self._closed = self._closed or close
             left = list(self._unsettled if close else self._unsettled & jobs)
@@ -111,10 +119,14 @@ class ScoringQueue:
             for workers in self._workers.values():
                 workers.close()
 
+    def _wait_for(self, jobs: set[Job], timeout: float) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: jobs.isdisjoint(self._unsettled), timeout)
+
     def _admit(self, characters: int, timeout: float | None = None) -> tuple[Workers, Ticket]:
         large = characters > LARGE_CHARACTERS
         workers = self._workers[timeout is not None, large]
-        return workers, Ticket(self._local, self._settings, workers, large, timeout)
+        return workers, Ticket(self._local, self._judge, self._settings, workers, large, timeout)
 
     def _process(self, job: Job, ticket: Ticket) -> None:
         outcome: GroundlensScore | UnscoredReason = "error"
