@@ -27,9 +27,9 @@ _BUDGET_SECONDS = 60.0
 class ModelJudge:
     """`count` is told the outcome of each answer that was to be judged: its triage, or why there is none."""
 
-    def __init__(self, settings: Settings, count: Callable[[str], None] = lambda outcome: None) -> None:
+    def __init__(self, settings: Settings, count: Callable[[str], None] | None = None) -> None:
         self._model = _chat_model(settings.judge)
-        self._settings, self._count = settings, count
+        self._settings, self._count = settings, count or (lambda outcome: None)
         self.reset()
 
     def reset(self) -> None:

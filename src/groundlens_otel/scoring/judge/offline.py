@@ -1,5 +1,7 @@
 """The judge as a plain scorer, for the commands that score exported spans."""
 
+from collections.abc import Callable
+
 from ...grounding.types import Answer, GroundlensScore, Scorer
 from ...settings import Settings
 from .asking import ModelJudge
@@ -21,11 +23,11 @@ class JudgedScorer:
         return self._judge.review(answer, local) if self._judge.wants(answer, local) else local
 
 
-def with_judge(scorer: Scorer, judge: object, **options: object) -> Scorer:
+def with_judge(scorer: Scorer, judge: object, count: Callable[[str], None] | None = None, **options: object) -> Scorer:
     """The scorer, with a chat model or a 'provider:model' as its judge unless that is None. Raises ValueError.
 
     `judge_on`, `judge_budget`, `judge_timeout` and `redact` come from `options`, or else from the environment.
     """
     if judge is None:
         return scorer
-    return JudgedScorer(scorer, ModelJudge(Settings.resolve({"judge": judge, **options})))
+    return JudgedScorer(scorer, ModelJudge(Settings.resolve({"judge": judge, **options}), count))
