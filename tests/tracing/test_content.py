@@ -14,7 +14,8 @@ from opentelemetry.sdk._logs import LoggerProvider
 from opentelemetry.sdk._logs.export import InMemoryLogRecordExporter, SimpleLogRecordProcessor
 from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 
-from groundlens_otel.telemetry.content import WITHHELD, Content
+from groundlens_otel.telemetry.content import Content
+from groundlens_otel.telemetry.redaction import WITHHELD
 from tests.support import THREAD, Library, agent, chain, echo, idle, model
 
 SECRET = "zq7731"

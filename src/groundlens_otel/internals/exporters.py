@@ -22,11 +22,12 @@ def split_large_batches() -> Undo:
 
 
 def _export(wrapped: Callable[..., SpanExportResult], _: Any, args: Any, kwargs: Any) -> SpanExportResult:
-    results = [wrapped(part) for part in _parts(args[0] if args else kwargs["spans"])]
+    results = [wrapped(part) for part in parts(args[0] if args else kwargs["spans"])]
     return SpanExportResult.FAILURE if SpanExportResult.FAILURE in results else SpanExportResult.SUCCESS
 
 
-def _parts(spans: Sequence[ReadableSpan]) -> Iterator[list[ReadableSpan]]:
+def parts(spans: Sequence[ReadableSpan]) -> Iterator[list[ReadableSpan]]:
+    """The spans in order, in lists that each fit one request."""
     part: list[ReadableSpan] = []
     total = 0
     for span in spans:

@@ -51,6 +51,11 @@ class Loop:
         return getattr(self._loop, "tasks", {})
 
     @property
+    def nodes(self) -> Mapping[str, Any]:
+        """The graph's nodes, by name."""
+        return self._loop.nodes  # type: ignore[no-any-return]
+
+    @property
     def output(self) -> Any:
         return self._loop.output
 
@@ -121,7 +126,7 @@ class LoopObserver(Protocol):
 
 def watch_loops(find: Callable[[Any], Iterable[LoopObserver]]) -> Undo:
     """Tell the observers that `find` gives for a run manager about that run's loop. Neither may raise."""
-    require(_LOOP, *_FIELDS.split(), "trigger_to_nodes")
+    require(_LOOP, *_FIELDS.split(), "nodes", "trigger_to_nodes")
     require("langgraph.types:PregelExecutableTask", "id", "path", "triggers", "writes", "cache_key")
     for name, value in _CONSTANTS.items():
         if require(f"langgraph._internal._constants:{name}") != value:

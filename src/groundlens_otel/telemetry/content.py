@@ -4,23 +4,22 @@ import json
 import math
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
 import pydantic_core
+from pydantic import BaseModel
 
-from ..common.shield import warn_once
-from ..common.threads import start_call
+from .redaction import WITHHELD as WITHHELD
+from .redaction import off_the_loop, redacted
 
 ELLIPSIS = "…"
-WITHHELD = "[withheld: redaction failed]"
 DEFAULT_LIMIT = 65_536
 
 _DEEPEST = 32
 _KEPT_OF_EACH_STRING = 1024
 _KEPT_OF_EACH_LIST = 4
-_REDACTION_SECONDS = 1.0
 _dumps = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
@@ -37,7 +36,14 @@ class Content:
     on_events: bool = False
     limit: int = DEFAULT_LIMIT
     redact: Callable[[str], str] | None = None
-    _stuck: Future[Any] | None = field(default=None, init=False, repr=False)
+    _overdue: set[Future[Any]] = field(default_factory=set, init=False, repr=False)
+
+    def soon(self, job: Callable[["Content"], None]) -> None:
+        """Run a job that encodes content with what it is given. An event loop is not kept waiting for redaction."""
+        if self.redact is None:
+            job(self)
+        else:
+            off_the_loop(lambda late: job(replace(self, redact=lambda _: WITHHELD) if late else self))
 
     def text(self, text: str) -> Encoded:
         """Plain text. Text that is itself a JSON object or array stays valid when it is cut."""
@@ -105,17 +111,7 @@ class Content:
         return Encoded(encodable(text), truncated)
 
     def _redacted(self, value: Any) -> Any:
-        redact = self.redact
-        if redact is None:
-            return value
-        if self._stuck is None or self._stuck.done():
-            call = start_call(lambda: _map_content(value, redact))
-            try:
-                return call.result(_REDACTION_SECONDS)
-            except Exception as error:
-                self._stuck = call
-                warn_once(f"The redaction function failed with {type(error).__name__}; content is withheld")
-        return _map_content(value, lambda _: WITHHELD)
+        return value if self.redact is None else redacted(value, self.redact, self._overdue)
 
 
 def _quick_dumps(value: object) -> str:
@@ -147,38 +143,11 @@ def plain(value: object, _enclosing: tuple[int, ...] = ()) -> Any:
             return {str(key): plain(item, inside) for key, item in value.items()}
         if isinstance(value, list | tuple | set | frozenset):
             return [plain(item, inside) for item in value]
-        if hasattr(value, "model_dump"):
-            return plain(value.model_dump(), inside)
+        if isinstance(value, BaseModel):
+            return plain(value.model_dump(warnings=False), inside)
         return str(value)
     except Exception:
         return f"<{type(value).__name__}>"
-
-
-# Keys and values that give messages their shape, and that readers need even if all content is redacted.
-_SHAPE = dict.fromkeys(("parts", "content", "id", "name", "arguments", "response", "is_error", "uri", "score"), ()) | {
-    "role": ("system", "user", "assistant", "tool"),
-    "type": ("text", "reasoning", "tool_call", "tool_call_response", "blob", "uri"),
-    "modality": ("image", "audio", "video", "file"),
-}
-
-
-def _map_content(value: Any, change: Callable[[str], str]) -> Any:
-    """Change every string, key and number. A number that comes back as it was stays a number."""
-    if isinstance(value, dict):
-        return {
-            key if key in _SHAPE else _map_content(key, change): (
-                item if item in _SHAPE.get(key, ()) else _map_content(item, change)
-            )
-            for key, item in value.items()
-        }
-    if isinstance(value, list):
-        return [_map_content(item, change) for item in value]
-    if value is None or isinstance(value, bool):
-        return value
-    changed: object = change(str(value))
-    if not isinstance(changed, str):
-        raise TypeError("a redaction function returns a string")
-    return value if changed == str(value) else changed
 
 
 def _measure(value: Any, lengths: list[int]) -> int:

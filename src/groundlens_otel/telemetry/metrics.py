@@ -18,7 +18,13 @@ _WORKFLOW_SECONDS = [1, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200]
 _TOKENS = [4**n for n in range(14)]
 _SCORES = [n / 10 for n in range(1, 11)]
 
-_CALL_LABELS = (attributes.OPERATION, attributes.PROVIDER, attributes.REQUEST_MODEL, attributes.ERROR_TYPE)
+_CALL_LABELS = (
+    attributes.OPERATION,
+    attributes.PROVIDER,
+    attributes.REQUEST_MODEL,
+    attributes.RESPONSE_MODEL,
+    attributes.ERROR_TYPE,
+)
 _ANSWER_LABELS = (attributes.NODE, attributes.REQUEST_MODEL, attributes.ROLE)
 _FINAL_LABELS = (attributes.WORKFLOW_NAME, attributes.AGENT_NAME, attributes.FINAL_TRIAGE)
 _GUARD_LABELS = (attributes.NODE, attributes.GUARD_ACTION, attributes.TRIAGE)
@@ -37,7 +43,7 @@ class Metrics:
 
     def __init__(self, provider: metrics.MeterProvider | None = None) -> None:
         self._given = provider is not None
-        meter = metrics.get_meter(attributes.SCOPE, meter_provider=provider)
+        meter = metrics.get_meter(attributes.SCOPE, attributes.SCOPE_VERSION, provider, attributes.SCHEMA_URL)
         self._seen: dict[str, set[object]] = {}
 
         def histogram(name: str, unit: str, description: str, buckets: Sequence[float]) -> metrics.Histogram:
@@ -50,6 +56,7 @@ class Metrics:
         self._durations = {
             attributes.CHAT: (call, _CALL_LABELS),
             attributes.TEXT_COMPLETION: (call, _CALL_LABELS),
+            attributes.EMBEDDINGS: (call, _CALL_LABELS),
             attributes.RETRIEVAL: (call, _CALL_LABELS),
             attributes.EXECUTE_TOOL: (tool, (attributes.TOOL_NAME, attributes.ERROR_TYPE)),
             attributes.INVOKE_AGENT: (agent, (attributes.AGENT_NAME, attributes.ERROR_TYPE)),
@@ -77,14 +84,14 @@ class Metrics:
         return self._given
 
     def operation(self, seconds: float, values: Mapping[str, Any], context: Context) -> None:
-        """A finished graph run, model call, tool call or retrieval."""
+        """A finished graph run, model call, embedding, tool call or retrieval."""
         histogram, keys = self._durations[values[attributes.OPERATION]]
         labels = self._labels(values, keys)
         histogram.record(seconds, labels, context)
         if attributes.TIME_TO_FIRST_CHUNK in values:
             self._first_chunk.record(values[attributes.TIME_TO_FIRST_CHUNK], labels, context)
         for kind, key in (("input", attributes.INPUT_TOKENS), ("output", attributes.OUTPUT_TOKENS)):
-            if key in values:
+            if key in values and attributes.CACHE_HIT not in values:
                 self._tokens.record(values[key], {**labels, attributes.TOKEN_TYPE: kind}, context)
 
     def scored(self, score: GroundlensScore, lag_seconds: float, values: Mapping[str, Any], context: Context) -> None:

@@ -1,7 +1,9 @@
 """What a model call's span says of the request and the response, from each provider's way of reporting them."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
+from urllib.parse import urlsplit
 
 from langchain_core.messages import BaseMessage
 
@@ -10,60 +12,168 @@ from ..telemetry.content import encodable
 
 # Where LangChain's name for a provider is not the conventions'.
 _PROVIDERS = {
-    "amazon_bedrock": "aws.bedrock",
+    **dict.fromkeys(("amazon_bedrock", "anthropic-bedrock", "anthropic-mantle", "openai-mantle", "aws"), "aws.bedrock"),
     "azure": "azure.ai.openai",
     "google_genai": "gcp.gemini",
     "google_vertexai": "gcp.vertex_ai",
     "ibm": "ibm.watsonx.ai",
     "mistral": "mistral_ai",
+    "mistralai": "mistral_ai",
+    "openai-codex": "openai",
     "xai": "x_ai",
 }
-_REQUEST_SETTINGS = (
-    ("ls_temperature", attributes.REQUEST_TEMPERATURE),
-    ("ls_max_tokens", attributes.REQUEST_MAX_TOKENS),
-)
+# By their names in a call's metadata, in its parameters or among the model's fields.
+_NUMBERS = {
+    "ls_temperature": attributes.REQUEST_TEMPERATURE,
+    "ls_max_tokens": attributes.REQUEST_MAX_TOKENS,
+    "num_predict": attributes.REQUEST_MAX_TOKENS,
+    "top_p": attributes.REQUEST_TOP_P,
+    "top_k": attributes.REQUEST_TOP_K,
+    "seed": attributes.REQUEST_SEED,
+    "n": attributes.REQUEST_CHOICES,
+    "frequency_penalty": attributes.REQUEST_FREQUENCY_PENALTY,
+    "presence_penalty": attributes.REQUEST_PRESENCE_PENALTY,
+}
+_STOPS = ("ls_stop", "stop", "stop_sequences")
+_FORMATS = ("ls_structured_output_format", "response_format", "response_mime_type", "format")
+_SETTINGS = frozenset((*_NUMBERS, *_STOPS, *_FORMATS))
+_ADDRESSES = ("azure_endpoint", "openai_api_base", "anthropic_api_url", "endpoint_url", "base_url")
+
+# By their names in LangChain's details of usage, less the service tier that OpenAI's client puts in front.
+_DETAILS = {
+    "cache_read": attributes.CACHE_READ_TOKENS,
+    "cache_creation": attributes.CACHE_WRITE_TOKENS,
+    "ephemeral_5m_input_tokens": attributes.CACHE_WRITE_5M_TOKENS,
+    "ephemeral_1h_input_tokens": attributes.CACHE_WRITE_1H_TOKENS,
+    "reasoning": attributes.REASONING_TOKENS,
+}
+_FINISHES = {
+    "length": "length max_tokens max_output_tokens model_length model_context_window_exceeded",
+    "content_filter": "content_filter content_filtered guardrail_intervened refusal safety recitation blocklist spii "
+    "prohibited_content image_safety",
+    "error": "error failed malformed_function_call malformed_tool_use malformed_model_output",
+}
+_FINISH_OF = {reason: finish for finish, reasons in _FINISHES.items() for reason in reasons.split()}
+
+
+def provider_named(name: str) -> str:
+    return _PROVIDERS.get(name, name)
 
 
 def request_attributes(metadata: Mapping[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
-    provider = str(metadata.get("ls_provider") or parameters.get("_type") or "unknown")
-    values: dict[str, Any] = {attributes.PROVIDER: _PROVIDERS.get(provider, provider)}
+    provider = metadata.get("ls_provider") or parameters.get("_type") or "unknown"
+    values = _settings({**parameters, **{key: metadata.get(key) for key in ("ls_temperature", "ls_max_tokens")}})
+    values[attributes.PROVIDER] = provider_named(str(provider))
     if model := metadata.get("ls_model_name") or parameters.get("model") or parameters.get("model_name"):
         values[attributes.REQUEST_MODEL] = encodable(str(model))
-    for setting, key in _REQUEST_SETTINGS:
-        if isinstance(value := metadata.get(setting), (int, float)):
-            values[key] = value
     return values
+
+
+def client_attributes(model: object) -> dict[str, Any]:
+    """What only a model's own fields tell: its server, and the settings that its calls do not announce."""
+    fields = getattr(model, "__dict__", {})
+    values = _settings(fields)
+    if "root_client" in fields:  # OpenAI's client knows the default address
+        address = getattr(fields["root_client"], "base_url", None)
+    else:
+        address = next(filter(None, map(fields.get, _ADDRESSES)), None)
+    if address := address or getattr(getattr(fields.get("client"), "meta", None), "endpoint_url", None):  # boto3's
+        values.update(_server(str(address)))
+    return values
+
+
+@lru_cache(64)
+def _server(address: str) -> dict[str, Any]:
+    try:
+        url = urlsplit(address if "//" in address else f"//{address}")
+        port = url.port or {"https": 443, "http": 80}.get(url.scheme)
+    except ValueError:
+        return {}
+    return {attributes.SERVER_ADDRESS: url.hostname, attributes.SERVER_PORT: port} if url.hostname and port else {}
+
+
+def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name in _SETTINGS.intersection(given):
+        if (value := given[name]) is None:
+            continue
+        if name in _NUMBERS:
+            if isinstance(value, int | float) and (name, value) != ("n", 1):
+                values[_NUMBERS[name]] = value
+        elif value and name in _FORMATS:
+            kind = value.get("type") if isinstance(value, dict) else value
+            values[attributes.OUTPUT_TYPE] = "text" if kind in ("text", "text/plain") else "json"
+        elif value and isinstance(value, str | list | tuple):
+            stops = [value] if isinstance(value, str) else value
+            values[attributes.REQUEST_STOP_SEQUENCES] = [encodable(str(stop)) for stop in stops]
+    return values
+
+
+def tool_definitions(parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The tools on offer. Of one that the provider runs, only the type and name: the rest may hold credentials."""
+    definitions = []
+    for tool in parameters.get("tools") or ():
+        if isinstance(tool, dict):
+            about = tool.get("function") or tool.get("toolSpec") or tool
+            schema = about.get("parameters") or about.get("input_schema") or about.get("inputSchema", {}).get("json")
+            kind = "function" if schema else tool.get("type") or next(iter(tool), "")
+            row = {"type": kind, "name": about.get("name", kind), "description": about.get("description")}
+            definitions.append({key: value for key, value in (row | {"parameters": schema}).items() if value})
+    return definitions
+
+
+def finish_reason(reply: BaseMessage) -> str:
+    """Why a reply ended, in the words that the conventions use in a message."""
+    given = _FINISH_OF.get((_given_reason(reply.response_metadata) or "").lower())
+    return given or ("tool_call" if getattr(reply, "tool_calls", None) else "stop")
+
+
+def _given_reason(about: Mapping[str, Any]) -> str | None:
+    reason = next(filter(None, map(about.get, ("finish_reason", "stop_reason", "stopReason", "done_reason"))), None)
+    if about.get("object") == "response":  # the Responses API has a status instead
+        reason = (about.get("incomplete_details") or {}).get("reason") or about.get("status")
+    return None if reason is None else _once(str(reason))
+
+
+def _once(text: str) -> str:
+    """LangChain joins the metadata of chunks, so a value that two of them carried comes twice over."""
+    return text[: (text + text).find(text, 1)] if len(text) > 3 else text
 
 
 def response_attributes(replies: Sequence[BaseMessage], output: Mapping[str, Any]) -> dict[str, Any]:
     first = replies[0]
     about = {**output, **first.response_metadata}
+    usage = getattr(first, "usage_metadata", None) or {}
     values: dict[str, Any] = {}
     if isinstance(model := about.get("model_name") or about.get("model"), str):
-        values[attributes.RESPONSE_MODEL] = encodable(model)
+        values[attributes.RESPONSE_MODEL] = encodable(_once(model))
+    reasons = [_given_reason(reply.response_metadata) or _given_reason(output) for reply in replies]
+    if all(reasons):
+        done = "tool_calls" if getattr(first, "tool_calls", None) else "stop"
+        as_chat = {"completed": done, "max_output_tokens": "length"}  # as OpenAI's other API would say
+        values[attributes.FINISH_REASONS] = [as_chat.get(str(reason), reason) for reason in reasons]
+    if usage.get("total_cost") == 0:  # LangChain's mark on a reply from its cache, which keeps the first one's counts
+        return values | {attributes.CACHE_HIT: True, attributes.INPUT_TOKENS: 0, attributes.OUTPUT_TOKENS: 0}
     # LangChain makes up an id where the provider gave none.
     if isinstance(identifier := about.get("id") or first.id, str) and not identifier.startswith(("lc_", "run-")):
         values[attributes.RESPONSE_ID] = encodable(identifier)
-    reasons = [reply.response_metadata.get("finish_reason") or about.get("stop_reason") for reply in replies]
-    if all(reasons):
-        values[attributes.FINISH_REASONS] = [str(reason) for reason in reasons]
-    if usage := getattr(first, "usage_metadata", None):
-        read, written = usage.get("input_token_details"), usage.get("output_token_details")
-        counts = [
-            (attributes.INPUT_TOKENS, usage.get("input_tokens")),
-            (attributes.OUTPUT_TOKENS, usage.get("output_tokens")),
-            (attributes.CACHE_READ_TOKENS, read and read.get("cache_read")),
-            (attributes.CACHE_WRITE_TOKENS, read and read.get("cache_creation")),
-            (attributes.REASONING_TOKENS, written and written.get("reasoning")),
-        ]
-    elif isinstance(usage := about.get("token_usage") or about.get("usage"), Mapping):
-        counts = [
-            (attributes.INPUT_TOKENS, usage.get("prompt_tokens", usage.get("input_tokens"))),
-            (attributes.OUTPUT_TOKENS, usage.get("completion_tokens", usage.get("output_tokens"))),
-        ]
-    else:
-        return values
-    for key, count in counts:
-        if isinstance(count, int):
-            values[key] = count
+    if isinstance(tier := about.get("service_tier"), str) and about.get("model_provider", "openai") == "openai":
+        values[attributes.SERVICE_TIER] = _once(tier)
+    return values | _tokens(usage or about.get("token_usage") or about.get("usage") or about)
+
+
+def _tokens(usage: object) -> dict[str, int]:
+    if not isinstance(usage, Mapping):
+        return {}
+    counts = {
+        attributes.INPUT_TOKENS: usage.get("input_tokens", usage.get("prompt_tokens", usage.get("prompt_eval_count"))),
+        attributes.OUTPUT_TOKENS: usage.get("output_tokens", usage.get("completion_tokens", usage.get("eval_count"))),
+    }
+    for details in (usage.get("input_token_details"), usage.get("output_token_details")):
+        for name, count in details.items() if details else ():
+            if key := _DETAILS.get(name.removeprefix("priority_").removeprefix("flex_")):
+                counts[key] = count
+    values = {key: count for key, count in counts.items() if isinstance(count, int)}
+    if by_lifetime := values.get(attributes.CACHE_WRITE_5M_TOKENS, 0) + values.get(attributes.CACHE_WRITE_1H_TOKENS, 0):
+        values[attributes.CACHE_WRITE_TOKENS] = by_lifetime  # the clients then report a total of 0
     return values
