@@ -15,9 +15,10 @@ from opentelemetry.sdk.trace import TracerProvider
 
 from groundlens_otel import GroundlensInstrumentor
 from groundlens_otel.internals.tools import parse
-from groundlens_otel.policy.calls import InputCall
+from groundlens_otel.policy.questions import InputCall
 from groundlens_otel.policy.registry import in_force
 from groundlens_otel.policy.rulings import Ruling
+from groundlens_otel.policy.waiting import finish
 
 ROUNDS, CALLS = 31, 500
 ARGUMENTS = {"order": "A-5512", "amount": 40}
@@ -52,7 +53,9 @@ def one_round(provider, paths):
     def decide():
         call = InputCall(refund, ARGUMENTS, None, None, is_checked=True)
         call.parsed = parsed  # the tool parses its input once, with or without a policy
-        assert Ruling(call, in_force()).decision.outcome == "allow"
+        ruling = Ruling(call, in_force())
+        finish(ruling.weigh())
+        assert ruling.decision.outcome == "allow"
 
     times = {"span": microseconds(bare_span)}
     for name, path in paths.items():

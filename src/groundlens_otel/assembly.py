@@ -9,13 +9,14 @@ from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
 
-from .policy import ToolExecutionBlockedError, gate, registry
-from .policy.calls import Call
+from .policy import ToolExecutionBlockedError, gate, install
 from .policy.interceptors import AnnouncedCall, Interceptor
 from .policy.latch import current_attempt
+from .policy.questions import LiveCall
+from .policy.registry import state
 from .policy.rules import Rule, RuleSet, choice, tool_names
 from .policy.rulings import Ruling
-from .policy.waiting import APPROVAL_SECONDS
+from .policy.waiting import APPROVAL_SECONDS, finish
 
 __all__ = [
     "AssemblyCallbackHandler",
@@ -53,7 +54,7 @@ class LocalPolicyEngine:
     def check_tool_start(
         self, serialized: Mapping[str, Any], input_str: str, run_id: UUID | None = None, **kwargs: Any
     ) -> dict[str, str]:
-        decision = self._rules.decide(Call(serialized["name"], None, None, {}))
+        decision = self._rules.decide(LiveCall(serialized["name"], None, None, {}))
         return {"status": decision.outcome, "reason": decision.reason, "rule": decision.rule}
 
 
@@ -66,20 +67,21 @@ class AssemblyCallbackHandler(BaseCallbackHandler):
     raise_error = True
 
     def __init__(self, interceptor: Any, *, approval_timeout: float = APPROVAL_SECONDS) -> None:
-        self._judge = Interceptor(interceptor, approval_timeout)
+        self._decider = Interceptor(interceptor, approval_timeout)
 
     def on_tool_start(
         self, serialized: dict[str, Any], input_str: str, *, run_id: UUID | None = None, **kwargs: Any
     ) -> None:
         attempt = current_attempt()
         call = AnnouncedCall(serialized, input_str, {"run_id": run_id, **kwargs}, attempt)
-        if self._judge in gate.judges_of_starting(call.tool):
+        if self._decider in gate.deciders_of_starting(call.tool):
             return
         if attempt is not None:
             attempt.check()
         call.event_loop = gate.free_loop(attempt)
-        ruling = Ruling(call, (self._judge,))
-        ruling.settle()
+        ruling = Ruling(call, (self._decider,))
+        finish(ruling.weigh())
+        finish(ruling.settle())
         ruling.enforce(in_tool_span="parent_run_id" in kwargs)  # which LangChain passes, from inside the tool's span
 
 
@@ -91,7 +93,7 @@ class LangGraphAdapter:
 
     def set_process_agent_id(self, agent_id: str | None) -> None:
         """Name the agent in decisions, and for `agent_id` in conditions."""
-        registry.set_agent_id(agent_id or "")
+        state.agent_id = agent_id or ""
 
     def register_hooks(self, interceptor: Any) -> None:
         """Takes an interceptor or an AssemblyCallbackHandler, in place of any that this adapter had.
@@ -99,7 +101,7 @@ class LangGraphAdapter:
         The hooks last until `unregister_hooks`, or the end of the `init_assembly` context in which they were made.
         """
         is_handler = isinstance(interceptor, AssemblyCallbackHandler)
-        remove = registry.add_hook(interceptor._judge if is_handler else Interceptor(interceptor))
+        remove = install.add_hook(interceptor._decider if is_handler else Interceptor(interceptor))
         self.unregister_hooks()
         self._remove = remove
         if _open_contexts:
@@ -122,8 +124,8 @@ class AssemblyContext:
 
     def __init__(self, client: AssemblyClient, mode: str, undo: ExitStack) -> None:
         self.client, self.network_mode, self._undo = client, mode, undo
-        undo.callback(registry.set_agent_id, registry.agent_id())
-        registry.set_agent_id(client.agent_id)
+        undo.callback(setattr, state, "agent_id", state.agent_id)
+        state.agent_id = client.agent_id
         _open_contexts.append(self)
         undo.callback(_open_contexts.remove, self)
 
@@ -160,5 +162,5 @@ def init_assembly(
             key = (api_key or os.environ.get("AGENT_ASSEMBLY_API_KEY") or "").strip()
             gateway = Gateway(url, key, grpc_endpoint, timeout)
             undo.callback(gateway.close)
-            undo.callback(registry.add_hook(Interceptor(gateway)))
+            undo.callback(install.add_hook(Interceptor(gateway)))
         return AssemblyContext(client, mode, undo.pop_all())

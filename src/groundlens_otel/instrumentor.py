@@ -10,6 +10,7 @@ from . import policy
 from .common.shield import warn_once
 from .grounding import make_scorer
 from .internals.patching import MovedError
+from .internals.peers import is_active
 from .internals.sdk import processors_of
 from .settings import Settings, given
 from .telemetry.metrics import Metrics
@@ -99,6 +100,6 @@ def _warn_of_peers() -> None:
         is_peer = peer is not GroundlensInstrumentor and any(
             word in name.lower() for word in ("langchain", "langgraph")
         )
-        if is_peer and getattr(peer._instance, "is_instrumented_by_opentelemetry", False):
+        if is_peer and is_active(peer):
             return warn_once(f"{name} is active too, so each call will have two spans. Turn one of the two off.")
     return None

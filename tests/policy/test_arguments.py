@@ -15,7 +15,7 @@ from langgraph.prebuilt import InjectedState
 from pydantic import BaseModel, Field, TypeAdapter, field_validator, v1
 
 from groundlens_otel import ToolExecutionBlockedError
-from groundlens_otel.policy.values import as_json, conformed
+from groundlens_otel.policy.json_values import as_json, conformed
 from tests.policy.kit import asks_for, both_ways, decisions, tool_graph
 
 

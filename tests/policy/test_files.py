@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from groundlens_otel import PolicySpanProcessor
 from groundlens_otel.policy import conditions
 from groundlens_otel.policy.errors import PolicyError
-from groundlens_otel.policy.files import LARGEST, read_policy
+from groundlens_otel.policy.policy_file import LARGEST, read_policy
 from groundlens_otel.policy.rules import Rule, RuleSet
 from tests.policy.kit import EXAMPLE_POLICY
 
@@ -26,7 +26,7 @@ RULE = "rules:\n  - name: r\n    tools: [a]\n    outcome: deny\n"
 
 
 def outcome(rules, tool, triage="trusted", **arguments):
-    rules = rules._judge.rules if isinstance(rules, PolicySpanProcessor) else rules
+    rules = rules._decider.rules if isinstance(rules, PolicySpanProcessor) else rules
     call = SimpleNamespace(
         tool=tool, node="", agent_id="", arguments=lambda: arguments, grounding=lambda: {"triage": triage}
     )

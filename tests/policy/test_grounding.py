@@ -11,7 +11,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_OFF, ALWAYS_ON
 
 from groundlens_otel import PolicySpanProcessor, ToolExecutionBlockedError, attributes
-from groundlens_otel.policy import calls
+from groundlens_otel.policy import questions
 from tests.policy.kit import EXAMPLE_POLICY, HELLO, decisions, events, question
 from tests.support import THREAD, WordScorer, agent, chain, model, run_python, says
 
@@ -39,8 +39,8 @@ def test_a_score_that_cannot_be_had_is_unscored(fault, traced, tools, run, monke
         scorer.score = lambda answer: 1 / 0
     else:
         scorer.gate.clear()
-        monkeypatch.setattr(calls, "GROUNDING_SECONDS", 0.05)
-    monkeypatch.setattr("groundlens_otel.common.shield.Guard.reraise", False)
+        monkeypatch.setattr(questions, "GROUNDING_SECONDS", 0.05)
+    monkeypatch.setattr("groundlens_otel.common.shield.Shield.reraise", False)
     trace = traced(policy=EXAMPLE_POLICY, scorer=scorer)
     with pytest.raises(ToolExecutionBlockedError, match="no_action_on_invention"):
         run(agent(model(refunds("right"), "done"), tools.all), HELLO)

@@ -78,7 +78,7 @@ def test_the_gate_costs_nothing_until_a_policy_exists_and_then_finds_the_global_
         body, had_yaml = vars(StructuredTool)["_run"], "yaml" in sys.modules
         GroundlensInstrumentor().instrument(scorer="off")
         assert vars(StructuredTool)["_run"] is body
-        assert not {"cel", "grpc", "groundlens_otel.policy.files", "groundlens_otel.policy.gate"} & set(sys.modules)
+        assert not {"grpc", "groundlens_otel.policy.policy_file", "groundlens_otel.policy.gate"} & set(sys.modules)
 
         trace.set_tracer_provider(TracerProvider())
         trace.get_tracer_provider().add_span_processor(PolicySpanProcessor(deny="wipe"))

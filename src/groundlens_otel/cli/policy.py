@@ -21,7 +21,7 @@ PolicyFile = Annotated[Path, typer.Argument(metavar="FILE", show_default=False, 
 @policy.command()
 def check(file: PolicyFile) -> None:
     """Validate a policy and print its rules. Exits with 2 if it would be refused."""
-    from ..policy.files import read_policy
+    from ..policy.policy_file import read_policy
 
     rules = read_policy(file)
     typer.echo(printable(f"{file} is valid (mode: {rules.mode}, on_deny: {rules.on_deny})"))
@@ -42,7 +42,7 @@ def replay(
     \b
     groundlens-otel policy replay policy.yaml spans.jsonl
     """
-    from ..policy.files import read_policy
+    from ..policy.policy_file import read_policy
     from ..policy.replay import replay as replay_trace
 
     rules = read_policy(file)

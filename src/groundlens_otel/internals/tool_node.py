@@ -19,7 +19,7 @@ class PlannedCall(NamedTuple):
     call_id: str | None
 
 
-class Batch:
+class NodeBatch:
     """What one invocation of a ToolNode is about to do."""
 
     def __init__(self, node: Any, node_input: Any, parse: Callable[[Any], Any]) -> None:
@@ -41,10 +41,10 @@ class Batch:
         return []
 
 
-class Turn:
+class NodeCall:
     """One call of a batch, at the moment when the node would run it."""
 
-    def __init__(self, batch: Batch, call: Any, runtime: Any) -> None:
+    def __init__(self, batch: NodeBatch, call: Any, runtime: Any) -> None:
         self.batch, self.call = batch, call
         self._runtime = runtime
 
@@ -60,34 +60,34 @@ class Turn:
 class _Member(dict[str, Any]):
     """A call that remembers its batch on the way to a worker thread."""
 
-    def __init__(self, batch: Batch, call: Any) -> None:
+    def __init__(self, batch: NodeBatch, call: Any) -> None:
         super().__init__(call)
         self.batch, self.call = batch, call
 
 
-def around_turns(
+def around_calls(
     wanted: Callable[[], object],
-    around: Callable[[Turn], AbstractContextManager[Any]],
-    async_around: Callable[[Turn], Awaitable[AbstractContextManager[Any]]],
+    around: Callable[[NodeCall], AbstractContextManager[Any]],
+    async_around: Callable[[NodeCall], Awaitable[AbstractContextManager[Any]]],
 ) -> Undo:
     """While `wanted()` is true, run each call inside `around`, out of reach of the node's error handling."""
 
     def parse_input(wrapped: Callable[..., Any], node: Any, args: Any, kwargs: Any) -> Any:
         if not args or not wanted():
             return wrapped(*args, **kwargs)
-        batch = Batch(node, args[0], lambda given: wrapped(given, *args[1:], **kwargs))
+        batch = NodeBatch(node, args[0], lambda given: wrapped(given, *args[1:], **kwargs))
         return list(map(partial(_Member, batch), batch.calls)), batch.form
 
     def run_one(wrapped: Callable[..., Any], _: Any, args: Any, kwargs: Any) -> Any:
         if len(args) < 3 or not isinstance(member := args[0], _Member):
             return wrapped(*args, **kwargs)
-        with around(Turn(member.batch, member.call, args[2])):
+        with around(NodeCall(member.batch, member.call, args[2])):
             return wrapped(dict(member), *args[1:], **kwargs)
 
     async def arun_one(wrapped: Callable[..., Any], _: Any, args: Any, kwargs: Any) -> Any:
         if len(args) < 3 or not isinstance(member := args[0], _Member):
             return await wrapped(*args, **kwargs)
-        with await async_around(Turn(member.batch, member.call, args[2])):
+        with await async_around(NodeCall(member.batch, member.call, args[2])):
             return await wrapped(dict(member), *args[1:], **kwargs)
 
     targets = {f"{_NODE}._parse_input": parse_input, f"{_NODE}._run_one": run_one, f"{_NODE}._arun_one": arun_one}

@@ -1,25 +1,22 @@
 """Every way into a LangChain tool, and the private step in which a tool parses its input."""
 
-import threading
-import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from enum import Enum
 from typing import Any
 
-from langchain_core.tools import BaseTool, StructuredTool, Tool, base
+from langchain_core.tools import BaseTool, StructuredTool, base
 
-from .patching import Layer, MovedError, Undo, Wrapper, wrap, wrap_member
+from .patching import Layer, Undo, Wrapper, require, wrap, wrap_in_subclasses
 
 Parsed = tuple[tuple[Any, ...], dict[str, Any]]
 
 _TOOL = "langchain_core.tools.base:BaseTool"
 _PARSE = "_to_args_and_kwargs"
-_UNDO = "__groundlens_undo__"
 
 
-class Entry(Enum):
-    """Where a call is, outermost first. The value names the sync and the async method."""
+class Way(Enum):
+    """A way into a tool, outermost first. The value names the sync and the async method."""
 
     INVOKE_OVERRIDE = ("invoke", "ainvoke")
     RUN_OVERRIDE = ("run", "arun")
@@ -61,55 +58,21 @@ def wrap_run(wrapper: Wrapper, async_wrapper: Wrapper) -> Undo:
         return undo.pop_all().close
 
 
-def wrap_subclasses(wrappers: Mapping[Entry, tuple[Wrapper, Wrapper]], parsing: Wrapper) -> Undo:
+def wrap_subclasses(wrappers: Mapping[Way, tuple[Wrapper, Wrapper]], parsing: Wrapper) -> Undo:
     """Wrap the methods that subclasses define, in every subclass that exists or comes to exist."""
-    if not hasattr(base, "_is_injected_arg_type"):
-        raise MovedError(f"{base.__name__}:_is_injected_arg_type does not exist in the installed version")
-    members = {name: each for entry, pair in wrappers.items() for name, each in zip(entry.value, pair, strict=True)}
+    require(f"{base.__name__}:", "_is_injected_arg_type")
+    require(_TOOL, "_run")
+    members = {name: each for way, pair in wrappers.items() for name, each in zip(way.value, pair, strict=True)}
     members[_PARSE] = parsing
-    owners: weakref.WeakSet[type] = weakref.WeakSet()
-    lock = threading.RLock()
+    around_ainvoke = members["ainvoke"]
 
-    def cover(subclass: type) -> None:
-        with lock:
-            for owner in subclass.__mro__:  # a mixin may supply the method
-                if owner not in BaseTool.__mro__ and owner not in owners:
-                    owners.add(owner)
-                    _wrap_own(owner, members)
+    def ainvoke(wrapped: Callable[..., Any], tool: Any, args: Any, kwargs: Any) -> Any:
+        """That of LangChain's own subclasses only chooses between `invoke` and `arun`."""
+        is_stock = getattr(getattr(wrapped, "__func__", None), "__globals__", {}).get("__package__") == base.__package__
+        return wrapped(*args, **kwargs) if is_stock else around_ainvoke(wrapped, tool, args, kwargs)
 
-    def defined(wrapped: Callable[..., Any], subclass: type, args: Any, kwargs: Any) -> None:
-        wrapped(*args, **kwargs)
-        cover(subclass)
-
-    def uncover() -> None:
-        with lock:
-            for owner in list(owners):
-                if _UNDO in vars(owner):
-                    vars(owner)[_UNDO].close()
-                    delattr(owner, _UNDO)
-
+    members["ainvoke"] = ainvoke
     with ExitStack() as undo:
-        undo.callback(uncover)
         undo.callback(wrap(f"{_TOOL}.{_PARSE}", parsing, Layer.POLICY))
-        undo.callback(wrap(f"{_TOOL}.__init_subclass__", defined, Layer.POLICY))
-        for subclass in _descendants(BaseTool):
-            cover(subclass)
+        undo.callback(wrap_in_subclasses(BaseTool, members, Layer.POLICY))
         return undo.pop_all().close
-
-
-def _wrap_own(owner: type, members: Mapping[str, Wrapper]) -> None:
-    names = [name for name in members if callable(vars(owner).get(name))]
-    if owner in (StructuredTool, Tool):  # theirs only chooses between `invoke` and `arun`
-        names = [name for name in names if name != "ainvoke"]
-    if names:
-        undo = ExitStack()
-        setattr(owner, _UNDO, undo)  # kept on the class, so that a class made for one request can be collected
-        for name in names:
-            undo.callback(wrap_member(owner, name, members[name], Layer.POLICY))
-
-
-def _descendants(owner: type) -> Iterator[type]:
-    subclass: type
-    for subclass in owner.__subclasses__():
-        yield subclass
-        yield from _descendants(subclass)

@@ -11,17 +11,14 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt
 
-from ..internals import steps
+from ..internals import supersteps
 from ..tracing import live
-from .decisions import ApprovalRequest
-
-if TYPE_CHECKING:
-    from .calls import Call
+from .decisions import ApprovalRequest, LiveQuestion
 
 _VERSION = 1
 
@@ -37,13 +34,13 @@ class Ticket:
     approved: bool | None = None
     spent: bool = False
     result: Sequence[str] = ()  # the serializer's name for the format, and the data in base64
-    positions: Sequence[int] = ()
+    positions: Sequence[int] = ()  # how many interrupts, tasks and subgraphs the call started
 
 
 class Ledger:
     """The tickets of one task."""
 
-    def __init__(self, step: steps.Step, task_id: str, unsupported_args: dict[str, Sequence[str]]) -> None:
+    def __init__(self, step: supersteps.Superstep, task_id: str, unsupported_args: dict[str, Sequence[str]]) -> None:
         self._step, self._task_id, self._unsupported_args = step, task_id, unsupported_args
         self._lock = threading.RLock()
         saved = json.loads(step.note(task_id) or "{}")
@@ -52,7 +49,7 @@ class Ledger:
         self._tickets = [Ticket(**ticket) for ticket in saved.get("tickets", ())]
         self._open = Ticket(**saved["open"]) if saved.get("open") else None
         self._triage: str | None = saved.get("triage")
-        self._claimed: set[int] = set()  # by calls of the current attempt
+        self._claimed: set[int] = set()  # the tickets that calls of the current attempt have matched
         self._asking: Interrupt | None = None
         unsupported_args.update(saved.get("unsupported_args", {}))
 
@@ -69,7 +66,7 @@ class Ledger:
         self._open = None
         return True
 
-    def claim(self, call: "Call") -> Ticket | None:
+    def claim(self, call: LiveQuestion) -> Ticket | None:
         """The answer that covers this call: a refusal, an unspent approval, or a spent one with its result."""
         with self._lock:
             for index, ticket in enumerate(self._tickets):
@@ -79,7 +76,7 @@ class Ledger:
                     return ticket
         return None
 
-    def ask(self, call: "Call", request: ApprovalRequest, triage: str | None) -> tuple[Interrupt, bool]:
+    def ask(self, call: LiveQuestion, request: ApprovalRequest, triage: str | None) -> tuple[Interrupt, bool]:
         """The interrupt to pause with, and whether it is about this call: an attempt asks one question at a time."""
         fingerprint = call.fingerprint()
         with self._lock:
@@ -97,7 +94,7 @@ class Ledger:
         """Around the run of an approved call."""
         ticket.spent = True
         self.save()
-        before = steps.positions()
+        counters = supersteps.Positions()
         try:
             yield
         except GraphInterrupt:  # the tool itself paused, and goes on as the same call
@@ -105,13 +102,13 @@ class Ledger:
             raise
         with suppress(Exception):  # with no result to give again, a repeat of the call asks again
             kind, data = self._step.serializer.dumps_typed(result())
-            ticket.positions = [after - earlier for after, earlier in zip(steps.positions(), before, strict=True)]
+            ticket.positions = list(counters.taken)
             ticket.result = (kind, base64.b64encode(data).decode())
 
     def replay(self, ticket: Ticket) -> Any:
         """Stand in for a call that ran before the node paused again."""
         kind, data = ticket.result
-        steps.skip_positions(ticket.positions)
+        supersteps.skip_positions(ticket.positions)
         return self._step.serializer.loads_typed((kind, base64.b64decode(data)))
 
     def save(self) -> None:

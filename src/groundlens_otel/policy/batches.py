@@ -1,88 +1,92 @@
 """Decides on all the calls that a model asked for together before any of them runs."""
 
 import asyncio
-import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Sequence
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 from langchain_core.tools import BaseTool
 
-from ..internals.steps import running_loop
-from ..internals.tool_node import Turn
-from .calls import InputCall
+from ..internals.supersteps import running_loop
+from ..internals.tool_node import NodeCall
 from .errors import InvalidInputError, ToolExecutionBlockedError
-from .gate import Pass, free_loop
+from .gate import Clearance, free_loop
 from .latch import Attempt, current_attempt
+from .questions import InputCall
 from .registry import in_force
 from .rulings import Ruling
-from .waiting import off_loop
+from .waiting import Waits, afinish, finish
 
 _Rulings = dict[tuple[str, str | None], tuple[BaseTool, Ruling]]  # by tool name and call id
 
 
-class _Check:
-    """Made by whichever call comes first. The others wait, and share its outcome."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._outcome: _Rulings | Exception | None = None
-
-    def rulings(self, make: Callable[[], _Rulings]) -> _Rulings:
-        with self._lock:
-            if self._outcome is None:
-                try:
-                    self._outcome = make()
-                except Exception as error:
-                    self._outcome = error
-        if isinstance(self._outcome, Exception):
-            raise self._outcome
-        return self._outcome
-
-
-def around_turn(turn: Turn) -> AbstractContextManager[None]:
+def around_call(own: NodeCall) -> AbstractContextManager[None]:
     attempt = current_attempt()
-    return _pass_for(turn, attempt, free_loop(attempt))
+    return finish(_clearance_for(own, attempt, free_loop(attempt)))
 
 
-async def around_async_turn(turn: Turn) -> AbstractContextManager[None]:
-    attempt, loop = current_attempt(), running_loop()
-    return await off_loop(lambda: _pass_for(turn, attempt, loop), any(judge.may_wait for judge in in_force()))
+async def around_async_call(own: NodeCall) -> AbstractContextManager[None]:
+    return await afinish(_clearance_for(own, current_attempt(), running_loop()))
 
 
-def _pass_for(
-    turn: Turn, attempt: Attempt | None, loop: asyncio.AbstractEventLoop | None
-) -> AbstractContextManager[None]:
-    batch = turn.batch
+def _clearance_for(
+    own: NodeCall, attempt: Attempt | None, loop: asyncio.AbstractEventLoop | None
+) -> Waits[AbstractContextManager[None]]:
+    batch = own.batch
     if attempt is not None:
         attempt.check()
 
-    def rule_on(calls: Iterable[Any]) -> list[tuple[BaseTool, Ruling]]:
+    def rule_on(calls: Sequence[Any], with_approvals: bool) -> Waits[_Rulings]:
         ruled = []
-        for tool, given, call_id in map(turn.plan, calls):
+        for tool, given, call_id in map(own.plan, calls):
             if tool is not None:
-                call = InputCall(tool, given, call_id, attempt, is_checked=True)
-                call.event_loop = loop
+                ruling = Ruling(InputCall(tool, given, call_id, attempt, is_checked=True), in_force())
+                ruling.call.event_loop = loop
                 with suppress(InvalidInputError):  # left to the gate
-                    ruled.append((tool, Ruling(call, in_force())))
+                    yield from ruling.weigh()
+                    ruled.append((tool, ruling))
         _halt_on_denials([ruling for _, ruling in ruled])
-        return ruled
+        for _, ruling in ruled if with_approvals else ():
+            with suppress(InvalidInputError):
+                yield from ruling.settle()
+            if ruling.stops:
+                ruling.enforce(in_tool_span=False)
+        return {(tool.name, ruling.call.call_id): (tool, ruling) for tool, ruling in ruled}
+
+    def rule_on_step(attempt: Attempt) -> Waits[_Rulings]:
+        """Prebuilt agents make a task of each call. Each task then asks for its own approval."""
+        calls = [call for given in attempt.state.step.inputs_to(attempt.task.name) for call in batch.calls_in(given)]
+        return (yield from rule_on(calls if len(calls) > 1 else (), with_approvals=False))
 
     if len(batch.calls) > 1:
-        rulings = batch.shared.setdefault("check", _Check()).rulings(lambda: _settled(rule_on(batch.calls)))
+        rulings = yield from _once(batch.shared, "rulings", rule_on(batch.calls, with_approvals=True))
     elif attempt is not None and batch.was_sent_calls and batch.input is attempt.task.input:
-        # Prebuilt agents make a task of each call. Each task then asks for its own approval.
-        node, state = attempt.task.name, attempt.state
-
-        def rule_on_step() -> _Rulings:
-            calls = [call for given in state.step.inputs_to(node) for call in batch.calls_in(given)]
-            return _by_call(rule_on(calls)) if len(calls) > 1 else {}
-
-        rulings = state.shared.setdefault(node, _Check()).rulings(rule_on_step)
+        rulings = yield from _once(attempt.state.shared, attempt.task.name, rule_on_step(attempt))
     else:
         return nullcontext()
-    found = rulings.pop((turn.call["name"], turn.call.get("id")), None)
-    return nullcontext() if found is None else Pass(*found)
+    found = rulings.pop((own.call["name"], own.call.get("id")), None)
+    return nullcontext() if found is None else Clearance(*found)
+
+
+def _once(shared: dict[str, Any], key: str, work: Waits[_Rulings]) -> Waits[_Rulings]:
+    """Whichever call comes first does the work. The others wait, and share its outcome."""
+    outcome: Future[_Rulings | None] = Future()
+    outcome.set_running_or_notify_cancel()  # so that a waiter who is cancelled does not cancel it
+    while (first := shared.setdefault(key, outcome)) is not outcome:
+        rulings: _Rulings | None = yield first
+        if rulings is not None:
+            return rulings
+    try:
+        outcome.set_result(rulings := (yield from work))
+    except Exception as error:
+        outcome.set_exception(error)
+        raise
+    except BaseException:  # cancelled, so another call takes over
+        del shared[key]
+        outcome.set_result(None)
+        raise
+    return rulings
 
 
 def _halt_on_denials(rulings: list[Ruling]) -> None:
@@ -96,16 +100,3 @@ def _halt_on_denials(rulings: list[Ruling]) -> None:
                 errors.append(error)
     if errors:
         raise errors[0]
-
-
-def _settled(ruled: list[tuple[BaseTool, Ruling]]) -> _Rulings:
-    for _, ruling in ruled:
-        with suppress(InvalidInputError):
-            ruling.settle()
-        if ruling.stops:
-            ruling.enforce(in_tool_span=False)
-    return _by_call(ruled)
-
-
-def _by_call(ruled: list[tuple[BaseTool, Ruling]]) -> _Rulings:
-    return {(tool.name, ruling.call.call_id): (tool, ruling) for tool, ruling in ruled}

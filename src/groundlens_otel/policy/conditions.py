@@ -19,19 +19,10 @@ _BUILT_IN = {
     *("getDate", "getDayOfMonth", "getDayOfWeek", "getDayOfYear", "getFullYear", "getMonth"),
     *("getHours", "getMilliseconds", "getMinutes", "getSeconds"),
 }
-_EXTENSIONS = (
-    "indexOf",
-    "join",
-    "lowerAscii",
-    "max",
-    "min",
-    "replace",
-    "split",
-    "substring",
-    "sum",
-    "trim",
-    "upperAscii",
-)
+_EXTENSIONS = {
+    *("indexOf", "join", "lowerAscii", "replace", "split", "substring", "trim", "upperAscii"),
+    *("max", "min", "sum"),
+}
 
 _STRING = r"""[rR]?(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
 _LOOP_VARIABLE = re.compile(r"\.\s*(?:all|exists|exists_one|existsOne|filter|map)\s*\(\s*(\w+)\s*,")

@@ -26,7 +26,7 @@ class ApprovalRequest(TypedDict):
 
 
 class Question(Protocol):
-    """A tool call, live or recorded. The methods may be slow, so a judge calls only those that it needs."""
+    """A tool call, live or recorded. The methods may be slow, so a decider calls only those that it needs."""
 
     tool: str
     node: str
@@ -36,12 +36,18 @@ class Question(Protocol):
         """As JSON types. None if they do not fit the types in the tool's schema."""
 
     def grounding(self) -> Mapping[str, Any]:
-        """`triage`, and `unsupported_args` if that is known."""
+        """The fields of the variable `grounding`, less those that are not known."""
 
 
 class LiveQuestion(Question, Protocol):
     call_id: str | None
     event_loop: asyncio.AbstractEventLoop | None  # free to run a coroutine while the decision is awaited
+
+    def fingerprint(self) -> str: ...
+
+    def generated(self) -> dict[str, Any]: ...
+
+    def matches(self, fingerprint: str, generated: Mapping[str, Any]) -> bool: ...
 
     def shown(self) -> dict[str, Any]:
         """A copy of the arguments for other eyes, with secrets masked."""
@@ -74,20 +80,21 @@ class Decision(NamedTuple):
         )
 
 
-class Judge:
+class Decider:
     """Anything that the gate asks: a policy's rules, an interceptor, or a lockdown."""
 
     observes = False  # its decisions are recorded, and stop nothing
     replies = False  # its denials go back to the model, and do not halt the graph
-    may_wait = False  # so it must be kept off an event loop
+    blocks = False  # `decide` may wait, so it must be kept off an event loop
+    has_approver = False  # otherwise its pending calls pause the graph
     needs_grounding = False
 
     def decide(self, call: LiveQuestion) -> Decision:
         raise NotImplementedError
 
-    def seek_approval(self, call: LiveQuestion, pending: Decision) -> Decision | None:
-        """The answer to one of this judge's pending decisions, or None to pause the graph for it."""
-        return None
+    def seek_approval(self, call: LiveQuestion, pending: Decision) -> Decision:
+        """The approver's answer to a pending decision."""
+        raise NotImplementedError
 
 
 def default_reason(tool: str, outcome: Outcome, rule: str) -> str:

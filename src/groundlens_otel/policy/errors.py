@@ -1,5 +1,8 @@
 """What policy raises."""
 
+from concurrent.futures import Future
+from typing import Any
+
 
 class PolicyError(ValueError):
     """A policy that cannot be put in force."""
@@ -15,6 +18,13 @@ class ToolExecutionBlockedError(PermissionError):
 
 class InvalidInputError(Exception):
     """The tool's own schema refuses the input, so there is nothing to decide: the tool will say so itself."""
+
+
+class NotScoredYetError(Exception):
+    """A condition reads `grounding`, and is to be evaluated again once `scores` is done."""
+
+    def __init__(self, scores: Future[Any]) -> None:
+        self.scores = scores
 
 
 def blocked_message(tool: str, rule: str, cause: str = "") -> str:

@@ -13,11 +13,11 @@ from opentelemetry import trace
 
 from ..common.shield import warn_once
 from ..telemetry.content import encodable
-from . import registry
 from .errors import PolicyError, blocked_message, pending_message
 from .gateway_pb2 import CheckReply, CheckRequest
 from .interceptors import announced_arguments
-from .values import as_json
+from .json_values import as_json
+from .registry import state
 from .waiting import seconds
 
 GRPC_PORT = 50051
@@ -33,7 +33,9 @@ class Gateway:
     """An interceptor. It connects at the first call, and again after a fork."""
 
     def __init__(self, url: str, api_key: str, endpoint: str | None, timeout: float) -> None:
-        scheme, host = _scheme_and_host(url)
+        scheme, host = urlsplit(url).scheme, urlsplit(url).hostname
+        if scheme not in ("http", "https") or not host:
+            raise PolicyError("the gateway URL must start with http:// or https:// and name a host")
         if not re.fullmatch(r"[ -~]*", api_key):
             raise PolicyError("the API key has a character that a header cannot carry")
         self.endpoint = endpoint or f"{f'[{host}]' if ':' in host else host}:{GRPC_PORT}"
@@ -87,20 +89,13 @@ class Gateway:
         text = encodable(json.dumps(as_json(arguments, mask_secrets=True), ensure_ascii=False))
         call = CheckRequest.ToolCall(tool_name=encodable(tool), tool_source="langgraph", args_json=text.encode())
         return CheckRequest(
-            agent_id=CheckRequest.Agent(agent_id=encodable(registry.agent_id())),
+            agent_id=CheckRequest.Agent(agent_id=encodable(state.agent_id)),
             credential_token=self._api_key,
             trace_id=trace.format_trace_id(span.trace_id) if span.is_valid else "",
             span_id=trace.format_span_id(span.span_id) if span.is_valid else "",
             action_type=CheckRequest.TOOL_CALL,
             context=CheckRequest.Context(tool_call=call),
         )
-
-
-def _scheme_and_host(url: str) -> tuple[str, str]:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise PolicyError("the gateway URL must start with http:// or https:// and name a host")
-    return parts.scheme, parts.hostname
 
 
 def _denial(tool: str, rule: str, cause: str) -> dict[str, str]:

@@ -1,32 +1,77 @@
-"""Puts the parts of the gate in place."""
+"""Installs the gate while there can be a decider, and removes it afterwards."""
 
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack
+from weakref import WeakSet
 
-from ..internals import steps, tool_node, tools
-from ..internals.attempts import around_attempts
-from ..internals.patching import Layer, MovedError, Undo, Wrapper
-from ..internals.tools import Entry
-from . import batches, gate, latch
-from .registry import in_force
+from ..internals.patching import Layer, MovedError, Undo
+from .decisions import Decider
+from .registry import Lockdown, in_force, state
+
+lock = threading.RLock()
+policies: WeakSet[object] = WeakSet()  # all that exist, since any may be added to the provider at any moment
+
+_registrations: dict[object, Decider] = {}
+_installed: list[Undo] = []
 
 
-def install() -> tuple[Undo, MovedError | None]:
+def add_hook(decider: Decider) -> Undo:
+    """Put a decider in force with no instrumentor, until the result is called."""
+    key = object()
+
+    def remove() -> None:
+        with lock:
+            _registrations.pop(key, None)
+            fit_gate()
+
+    with lock:
+        _registrations[key] = decider
+        fit_gate()
+        if (fault := state.fault) is not None:
+            remove()
+            raise fault
+    return remove
+
+
+def lock_down(reason: str) -> None:
+    """Deny every tool, until `lift_lockdown` or a successful `attach`."""
+    state.lockdown = Lockdown(reason)
+    fit_gate()
+
+
+def lift_lockdown() -> None:
+    state.lockdown = None
+    fit_gate()
+
+
+def fit_gate() -> None:
+    with lock:
+        state.hooks = tuple(dict.fromkeys(_registrations.values()))
+        needed = state.hooks or state.lockdown or (state.attachment and policies)
+        if needed and not _installed:
+            _installed.append(_install())
+        elif _installed and not needed:
+            _installed.pop()()
+            state.fault = None
+
+
+def _install() -> Undo:
     """Install every part that fits the installed versions. With one missing, the rest serve to deny all tools."""
-    overrides: dict[Entry, tuple[Wrapper, Wrapper]] = {
-        entry: gate.wrappers(entry) for entry in Entry if entry is not Entry.RUN
-    }
+    from ..internals import attempts, supersteps, tool_node, tools
+    from . import batches, gate, latch
+
     parts: tuple[Callable[[], Undo], ...] = (
-        lambda: tools.wrap_run(*gate.wrappers(Entry.RUN)),
-        lambda: tools.wrap_subclasses(overrides, gate.hand_over_parsed),
-        lambda: tool_node.around_turns(in_force, batches.around_turn, batches.around_async_turn),
-        lambda: steps.watch_steps(in_force, latch.StepState, lambda state: state.halt is not None),
-        lambda: around_attempts(latch.around_attempt, Layer.POLICY),
+        lambda: tools.wrap_run(*gate.wrappers(tools.Way.RUN)),
+        lambda: tools.wrap_subclasses({way: gate.wrappers(way) for way in tools.Way}, gate.hand_over_parsed),
+        lambda: tool_node.around_calls(in_force, batches.around_call, batches.around_async_call),
+        lambda: supersteps.watch_steps(in_force, latch.StepState, lambda step: step.halt is not None),
+        lambda: attempts.around_attempts(latch.around_attempt, Layer.POLICY),
     )
-    undo, fault = ExitStack(), None
+    undo = ExitStack()
     for part in parts:
         try:
             undo.callback(part())
         except MovedError as error:
-            fault = fault or error
-    return undo.close, fault
+            state.fault = state.fault or error
+    return undo.close

@@ -1,4 +1,4 @@
-"""Makes a judge of any Agent Assembly interceptor."""
+"""Makes a decider of any Agent Assembly interceptor."""
 
 import json
 import uuid
@@ -6,33 +6,29 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from .arguments import UNNAMED
-from .calls import Call
-from .decisions import STRICTEST_FIRST, Decision, Judge, LiveQuestion, Outcome, default_reason, denial
+from .decisions import STRICTEST_FIRST, Decider, Decision, LiveQuestion, Outcome, default_reason, denial
 from .errors import PolicyError
 from .latch import Attempt
+from .questions import LiveCall
+from .tool_input import UNNAMED
 from .waiting import APPROVAL_SECONDS, awaited, call_within, seconds
 
 _RULE = "interceptor"  # unless the answer names one
 _CHECK_SECONDS = 30.0  # for an async check; a sync one runs in the caller's thread
 
 
-class AnnouncedCall(Call):
+class AnnouncedCall(LiveCall):
     """A call of which a callback was told. The interceptor hears of it in the same words."""
 
     def __init__(self, serialized: Any, input_str: str, options: Mapping[str, Any], attempt: Attempt | None) -> None:
-        name = serialized.get("name") if isinstance(serialized, Mapping) else None
-        super().__init__(
-            str(name or options.get("name") or ""),
-            options.get("tool_call_id"),
-            attempt,
-            announced_arguments(input_str, options),
-        )
+        name = (serialized.get("name") if isinstance(serialized, Mapping) else None) or options.get("name") or ""
+        super().__init__(str(name), options.get("tool_call_id"), attempt, announced_arguments(input_str, options))
         self.announcement = {**options, "serialized": serialized, "input_str": input_str}
 
 
-class Interceptor(Judge):
-    may_wait = True
+class Interceptor(Decider):
+    blocks = True
+    has_approver = True  # never a pause: whoever resumes the graph is not the approver that an interceptor wants
 
     def __init__(self, interceptor: Any, approval_timeout: float = APPROVAL_SECONDS) -> None:
         if not callable(getattr(interceptor, "check_tool_start", None)):
@@ -58,7 +54,6 @@ class Interceptor(Judge):
         return Decision(status, rule, default_reason(call.tool, status, rule), reason)
 
     def seek_approval(self, call: LiveQuestion, pending: Decision) -> Decision:
-        """Never a pause: whoever resumes the graph is not the approver that the interceptor wants."""
         wait = getattr(self.interceptor, "wait_for_tool_approval", None)
         if not callable(wait):
             return pending.answered(call.tool, "unavailable", pending.message)

@@ -12,7 +12,7 @@ from typing import Any
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt, PregelExecutableTask
 
-from ..internals import steps
+from ..internals import supersteps
 from .approvals import Ledger
 from .errors import ToolExecutionBlockedError
 
@@ -23,13 +23,13 @@ _NOTHING = nullcontext()
 class StepState:
     """What the tasks of one superstep share. LangGraph's config carries it, so it ends with the step."""
 
-    def __init__(self, step: steps.Step) -> None:
+    def __init__(self, step: supersteps.Superstep) -> None:
         self.step = step
         self.halt: ToolExecutionBlockedError | None = None
         self.attempts: dict[str | None, Attempt] = {}  # in progress, by task id
         self.ledgers: dict[str, Ledger] = {}
-        self.unsupported_args: dict[str, Sequence[str]] = {}  # saved with a pause, for a process without the scores
-        self.shared: dict[str, Any] = {}  # for the check of calls sent to one node
+        self.unsupported_args: dict[str, Sequence[str]] = {}  # by call; saved for the process that resumes
+        self.shared: dict[str, Any] = {}  # by node: the rulings on the calls that its parallel tasks were sent
         self.lock = threading.Lock()
 
 
@@ -80,7 +80,7 @@ class Attempt:
         return known.get(call)
 
     def __enter__(self) -> None:
-        self.check()  # a retry, an error handler or a fallback graph
+        self.check()  # after a halt, no retry, error handler or fallback graph may start
         if self.state.step.note(self.task.id) and (ledger := self.ledger()) is not None:
             self._was_answered = ledger.reopen(self._answer_to)
         self.state.attempts[self.task.id] = self
@@ -97,9 +97,9 @@ class Attempt:
             ledger.save()
         if latched is None:
             if self._was_answered and error is None:
-                steps.mark_answered(self.task)
+                supersteps.mark_answered(self.task)
             return
-        steps.discard_output(self.task)
+        supersteps.discard_output(self.task)
         if not self._stands(error):
             raise latched
 
@@ -113,10 +113,10 @@ class Attempt:
 
     def _answer_to(self, interrupt_id: str) -> Any:
         """Only an answer that came with this run, and only to a question that the caller was shown."""
-        if (answers := steps.answers_by_id(self.task)) is not None:
+        if (answers := supersteps.answers_by_id(self.task)) is not None:
             return answers.get(interrupt_id)
         resumed = next((each.state.step for each in self._same_run() if each.state.step.was_resumed), None)
-        return steps.take_bare_answer(self.task) if resumed and interrupt_id in resumed.shown else None
+        return supersteps.take_bare_answer(self.task) if resumed and interrupt_id in resumed.shown else None
 
     def _keeper(self) -> "Attempt | None":
         """The nearest attempt with a checkpoint: a subgraph may have been compiled without."""
@@ -144,10 +144,10 @@ def current_attempt(config: Mapping[str, Any] | None = None) -> Attempt | None:
     attempt = _current.get()
     if attempt is not None and attempt.is_open:
         return attempt
-    state, task_id = steps.state_in(config)
+    state, task_id = supersteps.state_in(config)
     return state.attempts.get(task_id) if isinstance(state, StepState) else None
 
 
 def around_attempt(task: PregelExecutableTask, number: int) -> AbstractContextManager[None]:
-    state, _ = steps.state_in(task.config)
+    state, _ = supersteps.state_in(task.config)
     return _NOTHING if state is None else Attempt(task, state)

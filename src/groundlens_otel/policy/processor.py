@@ -1,16 +1,20 @@
-"""The public face of a policy."""
+"""The public face of a policy, and how the instrumentor puts one in force."""
 
 import os
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Self
+from typing import Any, Self, cast
 
 from opentelemetry.context import Context
-from opentelemetry.sdk.trace import Span
+from opentelemetry.sdk.trace import Span, SpanProcessor
 
-from . import registry
-from .decisions import ApprovalRequest, Decision, Judge, LiveQuestion, Outcome
+from ..internals.sdk import processors_of
+from ..telemetry.content import Content
+from ..telemetry.metrics import Metrics
+from . import install
+from .audit import Audit, logger
+from .decisions import ApprovalRequest, Decider, Decision, LiveQuestion, Outcome
 from .errors import PolicyError
-from .records import logger
+from .registry import Lockdown, in_force, state
 from .rules import Rule, RuleSet, tool_names
 from .waiting import APPROVAL_SECONDS, call_within, seconds
 
@@ -18,7 +22,7 @@ Approver = Callable[[ApprovalRequest], bool | Awaitable[bool]]
 Names = str | Iterable[str] | None
 
 
-class _Policy(Judge):
+class _Policy(Decider):
     def __init__(self, rules: RuleSet, approver: Approver | None, timeout: float, agent_id: str) -> None:
         if approver is not None and not callable(approver):
             raise PolicyError(f"approver is a function, not {approver!r}")
@@ -26,21 +30,20 @@ class _Policy(Judge):
         self._timeout = seconds("approval_timeout", timeout)
         self.observes, self.replies = rules.mode == "observe", rules.on_deny == "reply"
         self.needs_grounding = any(rule.reads_grounding for rule in rules.rules)
-        self.may_wait = self.needs_grounding or approver is not None
+        self.has_approver = approver is not None
 
     def decide(self, call: LiveQuestion) -> Decision:
-        call.agent_id = self._agent_id or registry.agent_id()
+        call.agent_id = self._agent_id or state.agent_id
         return self.rules.decide(call)
 
-    def seek_approval(self, call: LiveQuestion, pending: Decision) -> Decision | None:
-        if (approver := self._approver) is None:
-            return None
+    def seek_approval(self, call: LiveQuestion, pending: Decision) -> Decision:
+        approver = cast(Approver, self._approver)
         request = pending.request(call)
         answer = call_within(lambda: approver(request), self._timeout, call.event_loop)
         return pending.answered(call.tool, "approved" if answer is True else "rejected")
 
 
-class PolicySpanProcessor(registry.JudgeHolder):
+class PolicySpanProcessor(SpanProcessor):
     """Rules for tool calls. Pass it to `instrument(policy=...)`, or add it to the instrumented provider.
 
     `deny`, `pending` and `allow` take tool names or globs. With `allow`, the default outcome becomes deny.
@@ -50,7 +53,14 @@ class PolicySpanProcessor(registry.JudgeHolder):
     A processor cannot stop a tool, and sees no unsampled span. The instrumentor's gate asks this object directly.
     """
 
-    _judge: _Policy
+    def __new__(cls, *args: Any, **options: Any) -> Self:
+        """Have the gate ready for it. This is not in `__init__`, which a copy skips."""
+        policy = super().__new__(cls)
+        install.policies.add(policy)
+        install.fit_gate()
+        if state.fault is not None:
+            logger.error("%s, so a policy denies every tool.", state.fault)
+        return policy
 
     def __init__(
         self,
@@ -67,7 +77,7 @@ class PolicySpanProcessor(registry.JudgeHolder):
     ) -> None:
         lists: dict[Outcome, Names] = {"deny": deny, "pending": pending, "allow": allow}
         rules = [Rule(f"{key}_list", tool_names(names), key) for key, names in lists.items() if names is not None]
-        self._judge = _Policy(RuleSet(rules, default, mode, on_deny), approver, approval_timeout, agent_id)
+        self._decider = _Policy(RuleSet(rules, default, mode, on_deny), approver, approval_timeout, agent_id)
         self._warned = False
 
     @classmethod
@@ -80,24 +90,87 @@ class PolicySpanProcessor(registry.JudgeHolder):
         agent_id: str = "",
     ) -> Self:
         """Raises ValueError, with the file, line and cause, for anything that is not a valid policy."""
-        from .files import read_policy
+        from .policy_file import read_policy
 
-        judge = _Policy(read_policy(path), approver, approval_timeout, agent_id)
+        decider = _Policy(read_policy(path), approver, approval_timeout, agent_id)
         processor = cls(default="deny")
-        processor._judge = judge
+        processor._decider = decider
         return processor
 
     def __str__(self) -> str:
         """The rules, one a line."""
-        return "\n".join(self._judge.rules.lines())
+        return "\n".join(self._decider.rules.lines())
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
-        if not self._warned and not registry.enforces(self._judge):
+        if not self._warned and not any(each is self._decider or isinstance(each, Lockdown) for each in in_force()):
             self._warned = True
             logger.error(
                 "This PolicySpanProcessor enforces nothing: no gate is installed for its tracer provider. "
-                "Call GroundlensInstrumentor().instrument(policy=...) before any tool runs."
+                "LiveCall GroundlensInstrumentor().instrument(policy=...) before any tool runs."
             )
 
     def force_flush(self, timeout_millis: int = 30000) -> bool:
         return True
+
+
+class Attachment:
+    """The instrumentor's hold on the gate."""
+
+    def __init__(self, policy: PolicySpanProcessor | None, tracer_provider: Any, audit: Audit) -> None:
+        self._policy, self._provider, self.audit = policy, tracer_provider, audit
+        self._seen: tuple[object, tuple[Decider, ...]] = (None, ())
+
+    def deciders(self) -> tuple[Decider, ...]:
+        """The SDK never tells a processor that it was added, so look each time. It replaces its tuple on a change."""
+        processors = processors_of(self._provider)
+        seen, deciders = self._seen
+        if processors is not seen or not isinstance(processors, tuple):
+            policies = (each for each in (self._policy, *processors) if isinstance(each, PolicySpanProcessor))
+            deciders = tuple(dict.fromkeys(policy._decider for policy in policies))
+            self._seen = (processors, deciders)
+        return deciders
+
+    def needs_grounding(self) -> bool:
+        return bool(install.policies) and any(decider.needs_grounding for decider in in_force())
+
+    def detach(self) -> None:
+        with install.lock:
+            if state.attachment is self:
+                state.attachment = None
+                install.fit_gate()
+
+
+def attach(
+    policy: PolicySpanProcessor | str | os.PathLike[str] | None,
+    *,
+    tracer_provider: Any,
+    logger_provider: Any,
+    metrics: Metrics,
+    content: Content,
+    can_score: bool,
+) -> Attachment:
+    """Enforce `policy`, and any that is or comes to be on the provider. If this raises, every tool is denied."""
+    with install.lock:
+        try:
+            attachment = Attachment(_loaded(policy), tracer_provider, Audit(metrics, content, logger_provider))
+            deciders = attachment.deciders() if install.policies else ()
+            if not can_score and any(decider.needs_grounding for decider in deciders):
+                raise PolicyError('The policy has a rule on grounding, which needs scores, but scorer is "off"')
+            state.attachment = attachment
+            install.fit_gate()
+            if deciders and state.fault is not None:
+                state.attachment = None
+                raise state.fault
+        except Exception as error:
+            install.lock_down(f"the policy could not be put in force ({type(error).__name__})")
+            raise
+        install.lift_lockdown()
+    return attachment
+
+
+def _loaded(policy: object) -> PolicySpanProcessor | None:
+    if policy is None or isinstance(policy, PolicySpanProcessor):
+        return policy
+    if isinstance(policy, str | os.PathLike):
+        return PolicySpanProcessor.from_file(policy)
+    raise PolicyError(f"policy is a PolicySpanProcessor or the path of a policy file, not {type(policy).__name__}")

@@ -29,6 +29,9 @@ class Rule:
         when = f" when {' '.join(self.when.source.split())}" if self.when else ""
         return f"{self.name}: {self.outcome} {', '.join(self.tools)}{when}"
 
+    def decision(self, tool: str) -> Decision:
+        return Decision(self.outcome, self.name, self.reason or default_reason(tool, self.outcome, self.name))
+
     @property
     def reads_grounding(self) -> bool:
         return self.when is not None and self.when.reads_grounding
@@ -72,8 +75,7 @@ class RuleSet:
     def _plan_for(self, tool: str) -> tuple[list[tuple[Rule, Decision]], Decision]:
         """The rules that name a tool, each with its decision, and the default."""
         rules = [rule for pattern, rule in self._patterns if pattern.match(tool)]
-        candidates = [(rule, _decision(tool, rule)) for rule in rules]
-        return candidates, _decision(tool, Rule(DEFAULT_RULE, (), self.default))
+        return [(rule, rule.decision(tool)) for rule in rules], Rule(DEFAULT_RULE, (), self.default).decision(tool)
 
 
 def choice(what: str, value: object, choices: Sequence[str]) -> str:
@@ -98,7 +100,3 @@ def _pattern(rule: Rule) -> re.Pattern[str]:
     """Only a rule that lets a tool run insists on the letter case."""
     either = "|".join(rf"{translate(name)}|{re.escape(name)}\Z" for name in rule.tools)
     return re.compile(either or "(?!)", re.NOFLAG if rule.outcome == "allow" else re.IGNORECASE)
-
-
-def _decision(tool: str, rule: Rule) -> Decision:
-    return Decision(rule.outcome, rule.name, rule.reason or default_reason(tool, rule.outcome, rule.name))

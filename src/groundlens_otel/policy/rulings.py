@@ -1,7 +1,9 @@
-"""What all the judges together say of one call, and what follows from it."""
+"""What all the deciders together say of one call, and what follows from it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import TypeVar
 
 from langchain_core.callbacks import BaseCallbackManager
 from langchain_core.runnables.config import var_child_runnable_config
@@ -15,34 +17,40 @@ from ..tracing import live
 from ..tracing.handler import SpanHandler
 from . import registry
 from .approvals import Ledger, Ticket
-from .calls import Call
-from .decisions import STRICTEST_FIRST, Decision, Judge, denial
-from .errors import InvalidInputError, ToolExecutionBlockedError
+from .decisions import STRICTEST_FIRST, Decider, Decision, denial
+from .errors import InvalidInputError, NotScoredYetError, ToolExecutionBlockedError
+from .questions import LiveCall
+from .waiting import Waits
+
+T = TypeVar("T")
 
 _HOW_TO_ASK = "There was no way to ask. Compile the graph with a checkpointer, or give the policy an approver."
 _shield = Shield("Recording a policy decision")
 
 
 class Ruling:
-    """Raises InvalidInputError if a judge needs arguments that the tool refuses, unless another denies anyway."""
-
-    def __init__(self, call: Call, judges: Sequence[Judge]) -> None:
-        self.call, self.judges = call, judges
+    def __init__(self, call: LiveCall, deciders: Sequence[Decider]) -> None:
+        self.call, self.deciders = call, deciders
         self.decision: Decision | None = None  # the strictest that is enforced
         self.approval: tuple[Ledger, Ticket] | None = None
         self._pause: Interrupt | None = None
         self._replies = False
-        self._pending: list[tuple[Judge, Decision]] = []
+        self._pending: list[tuple[Decider, Decision]] = []
         self._unrecorded: list[tuple[Decision, bool]] = []  # observed, or answered; `decision` follows them
-        self._is_recorded = False
-        is_invalid = False
-        for judge in judges:
+        self.is_recorded = False
+        self.rests_on_arguments = False
+
+    def weigh(self) -> Waits[None]:
+        """Raises InvalidInputError if a decider needs arguments that the tool refuses, unless another denies anyway."""
+        call, is_invalid = self.call, False
+        for decider in self.deciders:
+            decide = partial(decider.decide, call)
             try:
-                self._weigh(judge, judge.decide(call))
+                self._add(decider, (yield decide) if decider.blocks else (yield from _once_scored(decide)))
             except InvalidInputError:
                 is_invalid = True
             except Exception as error:
-                self._weigh(judge, _failure(call, error))
+                self._add(decider, _failure(call, error))
         if is_invalid and not self.is_denied:
             raise InvalidInputError
         self.rests_on_arguments = call.was_read
@@ -56,13 +64,13 @@ class Ruling:
         """Whether the graph halts or pauses here."""
         return self._pause is not None or (self.is_denied and not self._replies)
 
-    def settle(self) -> None:
+    def settle(self) -> Waits[None]:
         """Get every approval that the call needs, until one is refused or needs a pause."""
         while self._pending and not self.is_denied and self._pause is None:
-            judge, pending = self._pending[0]
-            answer = self._seek_approval(judge, pending)
+            decider, pending = self._pending[0]
+            answer = yield from self._seek_approval(decider, pending)
             del self._pending[0]
-            self.decision, self._replies, self.rests_on_arguments = answer, judge.replies, True
+            self.decision, self._replies, self.rests_on_arguments = answer, decider.replies, True
 
     def enforce(self, in_tool_span: bool) -> None:
         """Record the ruling, and raise if it stops the graph."""
@@ -71,7 +79,7 @@ class Ruling:
             attempt.halt(stop)
         elif attempt is not None and self._pause is not None:
             attempt.pause(self._pause)
-        if self._is_recorded and stop is None:
+        if self.is_recorded and stop is None:
             return
         with self._span(in_tool_span) as span:
             self._record(span)
@@ -85,26 +93,23 @@ class Ruling:
             error.add_note(_HOW_TO_ASK)
         return error
 
-    def skip_record(self) -> None:
-        self._is_recorded = True
-
-    def _weigh(self, judge: Judge, decision: Decision) -> None:
-        if judge.observes:
+    def _add(self, decider: Decider, decision: Decision) -> None:
+        if decider.observes:
             self._unrecorded.append((decision, True))
             return
         if decision.outcome == "pending":
-            self._pending.append((judge, decision))
+            self._pending.append((decider, decision))
         current = self.decision
-        if current is None or _rank(decision, judge.replies) < _rank(current, self._replies):
-            self.decision, self._replies = decision, judge.replies
+        if current is None or _rank(decision, decider.replies) < _rank(current, self._replies):
+            self.decision, self._replies = decision, decider.replies
 
-    def _seek_approval(self, judge: Judge, pending: Decision) -> Decision:
+    def _seek_approval(self, decider: Decider, pending: Decision) -> Waits[Decision]:
         call = self.call
         try:
             call.shown()  # nobody is asked about input that the tool refuses
-            answer = judge.seek_approval(call, pending)
-            if answer is None:
-                return self._answer_across_pause(pending)
+            if not decider.has_approver:
+                return (yield from self._answer_across_pause(pending))
+            answer: Decision = yield partial(decider.seek_approval, call, pending)
         except InvalidInputError:
             raise
         except TimeoutError:
@@ -114,7 +119,7 @@ class Ruling:
         self._unrecorded.append((pending, False))
         return answer
 
-    def _answer_across_pause(self, pending: Decision) -> Decision:
+    def _answer_across_pause(self, pending: Decision) -> Waits[Decision]:
         call = self.call
         ledger = None if call.attempt is None else call.attempt.ledger()
         if ledger is None:
@@ -122,10 +127,10 @@ class Ruling:
         ticket = self.approval[1] if self.approval else ledger.claim(call)  # one answer serves every policy
         if ticket is None:
             # The process that resumes may hold none of the scores that a later rule will ask for.
-            needs_triage = any(judge.needs_grounding for judge in self.judges)
-            triage = call.grounding()["triage"] if needs_triage else None
+            needs_triage = any(decider.needs_grounding for decider in self.deciders)
+            triage = (yield from _once_scored(call.grounding))["triage"] if needs_triage else None
             self._pause, is_ours = ledger.ask(call, pending.request(call), triage)
-            self._is_recorded = not is_ours
+            self.is_recorded = not is_ours
             return pending
         self.approval = (ledger, ticket)
         return pending.answered(call.tool, "approved" if ticket.approved else "rejected")
@@ -141,16 +146,24 @@ class Ruling:
         )
 
     def _record(self, span: Span | None) -> None:
-        if self._is_recorded:
+        if self.is_recorded:
             return
-        self._is_recorded = True
+        self.is_recorded = True
         if self.decision is not None:
             self._unrecorded.append((self.decision, False))
         for decision, observed in self._unrecorded:
             with _shield:
-                event = registry.records().write(decision, observed, self.call.attributes(), self.call.recorded, span)
+                event = registry.audit().write(decision, observed, self.call.attributes(), self.call.recorded, span)
                 for other in _callback_spans():
                     other.add_event(attributes.POLICY_EVENT, event)
+
+
+def _once_scored(function: Callable[[], T]) -> Waits[T]:
+    while True:
+        try:
+            return function()
+        except NotScoredYetError as error:
+            yield error.scores
 
 
 def _callback_spans() -> list[Span]:
@@ -166,7 +179,7 @@ def _rank(decision: Decision, replies: bool) -> tuple[int, bool]:
     return STRICTEST_FIRST.index(decision.outcome), replies
 
 
-def _failure(call: Call, error: Exception, rule: str = "policy_error") -> Decision:
+def _failure(call: LiveCall, error: Exception, rule: str = "policy_error") -> Decision:
     """The exception's message may quote an argument, so only the application gets it."""
     decision = denial(call.tool, rule, f"the decision failed with {type(error).__name__}")
     return decision._replace(outside_reason=f"{decision.reason[:-1]} ({error}).")

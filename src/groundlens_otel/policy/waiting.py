@@ -1,15 +1,20 @@
-"""Waits for an application's function, sync or async, without stalling an event loop or waiting for ever."""
+"""Waits for scores and for an application's functions, without stalling an event loop or waiting for ever.
+
+Code that may wait is a generator that yields what it waits for, so that sync and async calls share it.
+"""
 
 import asyncio
 import inspect
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Generator
+from concurrent.futures import Future
+from typing import Any, TypeVar, cast
 
 from ..common.threads import start_call
 from .errors import PolicyError
 
 T = TypeVar("T")
+Waits = Generator[Future[Any] | Callable[[], Any], Any, T]  # each yield gives the result of a future or a blocking call
 
 APPROVAL_SECONDS = 300.0
 
@@ -35,6 +40,33 @@ def call_within(function: Callable[[], Any], timeout: float, loop: asyncio.Abstr
     return start_call(lambda: awaited(function(), timeout, loop)).result(timeout)
 
 
-async def off_loop(function: Callable[[], T], may_wait: bool) -> T:
-    """Not `asyncio.to_thread`: a few waits for a person would fill the pool in which sync tools run."""
-    return await asyncio.wrap_future(start_call(function)) if may_wait else function()
+def finish(waits: Waits[T]) -> T:
+    advance: Callable[[Any], Any] = waits.send
+    value = None
+    while True:
+        try:
+            wait = advance(value)
+        except StopIteration as done:
+            return cast(T, done.value)
+        try:
+            advance, value = waits.send, wait.result() if isinstance(wait, Future) else wait()
+        except BaseException as error:
+            advance, value = waits.throw, error
+
+
+async def afinish(waits: Waits[T]) -> T:
+    """A future takes no thread. Not `asyncio.to_thread`: waits for people would fill the pool where sync tools run."""
+    advance: Callable[[Any], Any] = waits.send
+    value = None
+    while True:
+        try:
+            wait = advance(value)
+        except StopIteration as done:
+            return cast(T, done.value)
+        try:
+            advance, value = (
+                waits.send,
+                await asyncio.wrap_future(wait if isinstance(wait, Future) else start_call(wait)),
+            )
+        except BaseException as error:
+            advance, value = waits.throw, error

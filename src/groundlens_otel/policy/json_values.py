@@ -9,7 +9,8 @@ from enum import Enum
 from fractions import Fraction
 from typing import Any
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from langchain_core.utils.pydantic import is_basemodel_instance
+from pydantic import RootModel, TypeAdapter, ValidationError
 
 _MASK = "**********"
 _SCALARS: dict[str, TypeAdapter[Any]] = {
@@ -57,9 +58,8 @@ def _simpler(value: Any) -> Any:
         return value.isoformat()
     if isinstance(value, bytes | bytearray):
         return value.decode("utf-8", "backslashreplace")
-    if isinstance(value, BaseModel) or hasattr(value, "__fields_set__"):
-        fields = dict(value)
-        return fields["root"] if getattr(value, "__pydantic_root_model__", False) else fields
+    if is_basemodel_instance(value):
+        return value.root if isinstance(value, RootModel) else dict(value)
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if hasattr(value, "tolist"):  # NumPy

@@ -1,10 +1,11 @@
-"""A live tool call. Its arguments and its grounding are worked out only if a judge asks, and only once."""
+"""A live tool call. Its arguments and its grounding are worked out only if a decider asks, and only once."""
 
 import asyncio
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from concurrent.futures import Future
+from typing import Any
 
 from langchain_core.tools import BaseTool
 
@@ -13,29 +14,26 @@ from ..internals import tools
 from ..telemetry import attributes
 from ..telemetry.content import encodable
 from ..tracing import live
-from . import registry
-from .arguments import Arguments, read_arguments, without_plumbing
-from .errors import InvalidInputError
-from .values import as_json
-
-if TYPE_CHECKING:
-    from .latch import Attempt
+from .errors import InvalidInputError, NotScoredYetError
+from .json_values import as_json
+from .latch import Attempt
+from .registry import state
+from .tool_input import Arguments, read_arguments, without_plumbing
 
 GROUNDING_SECONDS = 30.0
 
 
-class Call:
+class LiveCall:
     """A call known by its name and arguments alone."""
 
-    def __init__(
-        self, tool: str, call_id: str | None, attempt: "Attempt | None", values: dict[str, Any] | None
-    ) -> None:
+    def __init__(self, tool: str, call_id: str | None, attempt: Attempt | None, values: dict[str, Any] | None) -> None:
         self.tool, self.call_id, self.attempt = tool, call_id, attempt
         self.node = "" if attempt is None else attempt.task.name
-        self.agent_id = registry.agent_id()
+        self.agent_id = state.agent_id
         self.event_loop: asyncio.AbstractEventLoop | None = None
         self.grounded: dict[str, Any] | None = None
         self._arguments = None if values is None else Arguments(values)
+        self._scores: Future[live.Grounding] | None = None
         self._snapshot: dict[str, Any] | None = None
 
     @property
@@ -70,11 +68,15 @@ class Call:
         return self.fingerprint() == fingerprint
 
     def grounding(self) -> Mapping[str, Any]:
+        """Raises NotScoredYetError in place of waiting."""
         if self.grounded is None:
             read = self._read()
             chosen = {name: value for name, value in self.shown().items() if name not in read.defaulted}
             unsupported: Sequence[str] | None
-            triage, _, unsupported, _ = live.grounding(ToolCall(self.tool, chosen), GROUNDING_SECONDS).result()
+            self._scores = self._scores or live.grounding(ToolCall(self.tool, chosen), GROUNDING_SECONDS)
+            if not self._scores.done():
+                raise NotScoredYetError(self._scores)
+            triage, _, unsupported, _ = self._scores.result()
             if self.attempt is not None:
                 unsupported = self.attempt.remember_unsupported(
                     f"{self.call_id}:{_digest(self.tool, chosen)}", unsupported
@@ -114,14 +116,14 @@ class Call:
         raise NotImplementedError
 
 
-class InputCall(Call):
+class InputCall(LiveCall):
     """A call whose input the tool has yet to parse. It is parsed here, and the tool gets the very same objects.
 
     `is_checked` says that the tool will refuse input that does not parse. An overriding method might not.
     """
 
     def __init__(
-        self, tool: BaseTool, given: Any, call_id: str | None, attempt: "Attempt | None", is_checked: bool
+        self, tool: BaseTool, given: Any, call_id: str | None, attempt: Attempt | None, is_checked: bool
     ) -> None:
         super().__init__(tool.name, call_id, attempt, None)
         self._tool, self._given, self._is_checked = tool, given, is_checked
@@ -154,10 +156,10 @@ class InputCall(Call):
         return read_arguments(self._tool, ((self._given,), {}) if mapping is None else ((), mapping), None)
 
 
-class BodyCall(Call):
+class BodyCall(LiveCall):
     """A call that has come straight to the tool's body, unvalidated."""
 
-    def __init__(self, tool: BaseTool, parsed: tools.Parsed, attempt: "Attempt | None") -> None:
+    def __init__(self, tool: BaseTool, parsed: tools.Parsed, attempt: Attempt | None) -> None:
         super().__init__(tool.name, None, attempt, None)
         self._tool, self._parsed = tool, parsed
 

@@ -5,24 +5,27 @@ import uuid
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
 from langchain_core.runnables import ensure_config
 from langgraph.types import Command, PregelExecutableTask
 
-from .patching import Layer, MovedError, Undo, wrap
+from .patching import Layer, MovedError, Undo, require, wrap
 
 _RUNNER = "langgraph.pregel._runner:PregelRunner"
+_KEYS = "langgraph._internal._constants:"
 _INTERRUPT = "__interrupt__"
 _RESUME = "__resume__"
 _RESUME_MAP = "__pregel_resume_map"
 _SCRATCHPAD = "__pregel_scratchpad"
 _TASK_ID = "__pregel_task_id"
 _STATE = "__pregel_groundlens_step"  # LangGraph leaves keys with this prefix out of its streams and metadata
+_COUNTERS = ("interrupt_counter", "call_counter", "subgraph_counter")
 _NOTE_FOR = "groundlens_note_for"
 
 
-class Step:
+class Superstep:
     """Holds LangGraph's objects weakly, since they hold it."""
 
     def __init__(self, runner: Any, tasks: Sequence[PregelExecutableTask]) -> None:
@@ -91,22 +94,30 @@ def mark_answered(task: PregelExecutableTask) -> None:
         task.writes.append((_RESUME, task.config["configurable"][_SCRATCHPAD].resume))
 
 
-def positions() -> list[int]:
-    """How many interrupts, `@task` calls and subgraphs this node has had. LangGraph knows each by its number."""
-    started = [counter._counter for counter in _counters()]
-    return [0 if each is None else int(repr(each.__self__).strip("count()")) for each in started]
+class Positions:
+    """Counts the interrupts, `@task` calls and subgraphs that a node starts from now on. LangGraph numbers each."""
+
+    def __init__(self) -> None:
+        self.taken = [0] * len(_COUNTERS)
+        if (pad := _scratchpad()) is not None:
+            for index, name in enumerate(_COUNTERS):
+                object.__setattr__(pad, name, partial(self._count, index, getattr(pad, name)))  # it is frozen
+
+    def _count(self, index: int, counter: Callable[[], int]) -> int:
+        self.taken[index] += 1
+        return counter()
 
 
 def skip_positions(counts: Sequence[int]) -> None:
     """Move past those of a call that is not run again, so that the rest of the node keeps its numbers."""
-    for counter, count in zip(_counters(), counts, strict=False):
-        for _ in range(count):
-            counter()
+    if (pad := _scratchpad()) is not None:
+        for name, count in zip(_COUNTERS, counts, strict=False):
+            for _ in range(count):
+                getattr(pad, name)()
 
 
-def _counters() -> tuple[Any, ...]:
-    pad = ensure_config()["configurable"].get(_SCRATCHPAD)
-    return () if pad is None else (pad.interrupt_counter, pad.call_counter, pad.subgraph_counter)
+def _scratchpad() -> Any:
+    return ensure_config()["configurable"].get(_SCRATCHPAD)
 
 
 def discard_output(task: PregelExecutableTask) -> None:
@@ -122,14 +133,27 @@ def state_in(config: Mapping[str, Any] | None) -> tuple[Any, str | None]:
     return configurable.get(_STATE), configurable.get(_TASK_ID)
 
 
-def watch_steps(wanted: Callable[[], object], make: Callable[[Step], Any], is_halted: Callable[[Any], bool]) -> Undo:
+def require_keys(*keys: str) -> None:
+    """Raise MovedError unless LangGraph still has each of these reserved channels and config keys."""
+    known = [value for value in vars(require(_KEYS)).values() if isinstance(value, str)]
+    if missing := [key for key in keys if key not in known]:
+        raise MovedError(f"{_KEYS} has no {missing[0]} in the installed version")
+
+
+def watch_steps(
+    wanted: Callable[[], object], make: Callable[[Superstep], Any], is_halted: Callable[[Any], bool]
+) -> Undo:
     """While `wanted()` is true, make a state for each step. A halted step's failures go to no error handler."""
+    require("langgraph.pregel._loop:PregelLoop", "checkpointer", "checkpoint_pending_writes", "input", "is_nested")
+    require("langgraph._internal._scratchpad:PregelScratchpad", "get_null_resume", "resume", *_COUNTERS)
+    require(_RUNNER, "put_writes")
+    require_keys(_INTERRUPT, _RESUME, _RESUME_MAP, _SCRATCHPAD, _TASK_ID)
 
     def tick(wrapped: Callable[..., Any], runner: Any, args: Any, kwargs: Any) -> Any:
         if not wanted():
             return wrapped(*args, **kwargs)
         tasks = tuple(args[0])
-        state = make(Step(runner, tasks))
+        state = make(Superstep(runner, tasks))
         for task in tasks:
             task.config["configurable"][_STATE] = state
         return wrapped(tasks, *args[1:], **kwargs)

@@ -26,7 +26,7 @@ _ON_THE_SPAN = (
 )
 
 
-class Records:
+class Audit:
     def __init__(self, metrics: Metrics, content: Content, logger_provider: Any, has_tool_spans: bool = True) -> None:
         self._metrics, self._content, self._has_tool_spans = metrics, content, has_tool_spans
         self._events = _logs.get_logger(attributes.SCOPE, logger_provider=logger_provider)

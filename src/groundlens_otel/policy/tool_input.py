@@ -13,7 +13,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
 from ..internals import tools
-from .values import MisfitError, as_json, conformed
+from .json_values import MisfitError, as_json, conformed
 
 UNNAMED = "tool_input"  # LangChain's name for the input of a tool that declares none
 
