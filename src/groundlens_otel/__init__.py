@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .callback import GroundlensLangGraphCallback
-    from .grounding import Answer, Finding, GroundlensScore, Scorer, evaluate
+    from .grounding import evaluate
+    from .grounding.types import Answer, Finding, GroundlensScore, Passage, Scorer, ToolCall, UnscorableError
     from .instrumentor import GroundlensInstrumentor
     from .policy import PolicySpanProcessor, ToolExecutionBlockedError
     from .provider import setup_tracing
@@ -19,9 +20,12 @@ __all__ = [
     "GroundlensInstrumentor",
     "GroundlensLangGraphCallback",
     "GroundlensScore",
+    "Passage",
     "PolicySpanProcessor",
     "Scorer",
+    "ToolCall",
     "ToolExecutionBlockedError",
+    "UnscorableError",
     "evaluate",
     "load_traces",
     "setup_tracing",
@@ -30,7 +34,8 @@ __all__ = [
 # Loaded on first use, so that reading a trace file does not import LangGraph.
 _EXPORTS = {
     "callback": ("GroundlensLangGraphCallback",),
-    "grounding": ("Answer", "Finding", "GroundlensScore", "Scorer", "evaluate"),
+    "grounding": ("evaluate",),
+    "grounding.types": ("Answer", "Finding", "GroundlensScore", "Passage", "Scorer", "ToolCall", "UnscorableError"),
     "instrumentor": ("GroundlensInstrumentor",),
     "policy": ("PolicySpanProcessor", "ToolExecutionBlockedError"),
     "provider": ("setup_tracing",),

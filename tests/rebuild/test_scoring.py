@@ -5,8 +5,8 @@ import pytest
 
 from groundlens_otel import AgentTrace, attributes, load_traces
 from groundlens_otel.grounding import make_scorer
+from groundlens_otel.rebuild.recorded import EVIDENCE_GAP, Recorded, score_spans, updated
 from groundlens_otel.rebuild.results import passage, tool_arguments
-from groundlens_otel.rebuild.scoring import EVIDENCE_GAP, Recorded, score_spans, updated
 from groundlens_otel.rebuild.tree import SpanTree
 from tests.rebuild import runs
 from tests.rebuild.exports import FIXTURES, span
@@ -55,7 +55,9 @@ def test_a_parallel_branch_is_never_evidence():
 def test_nor_is_it_where_the_export_does_not_say_which_edges_were_taken():
     def as_langsmith(record):
         values = {
-            name.replace("langgraph.", "langsmith.metadata.langgraph_"): v for name, v in record.attributes.items()
+            name.replace("langgraph.", "langsmith.metadata.langgraph_"): v
+            for name, v in record.attributes.items()
+            if name != attributes.FOLLOWS
         }
         return replace(record, name=record.name.removeprefix("node "), attributes=values)
 

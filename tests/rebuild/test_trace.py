@@ -50,6 +50,7 @@ def test_summary(spans):
         "✓ 1 trusted  ⚠ 1 review  ✗ 1 flagged",
         "Flagged: draft (CLAIMS=0.180)",
         "Review: reply (CLAIMS=0.500)",
+        "Final answer: review, from reply (CLAIMS=0.500)",
     ]
 
 

@@ -1,5 +1,6 @@
 """A run that is scored by `serve` gets the verdicts that it would get in its own process."""
 
+from dataclasses import replace
 from typing import TypedDict
 
 import pytest
@@ -84,6 +85,7 @@ def verdicts(records):
     rows = []
     for record in records:
         values = {name: value for name, value in record.attributes.items() if name.startswith("groundlens.")}
+        values["follows"] = [position[earlier] for earlier in values.pop("groundlens.follows", ())]
         sources = [position[source] for source in values.pop("groundlens.tainted_by", ())]
         rows.append(
             (record.name, values, sources, [(position[link.span_id], link.attributes) for link in record.links])
@@ -131,16 +133,18 @@ def test_a_call_that_the_scorer_fails_on_is_forwarded_with_the_reason(start, sin
     assert sink.spans()[0].attributes["groundlens.unscored_reason"] == reason
 
 
-def test_memory_forgets_the_quietest_trace_first():
-    memory = TraceMemory(most_bytes=25_000)
-    first, second, third = (from_span(span("tool", {"result": "x" * 10_000})) for _ in range(3))
+def test_memory_forgets_the_quietest_trace_first(monkeypatch):
+    monkeypatch.setattr("groundlens_otel.serve.memory._MOST_TRACES", 2)
+    memory = TraceMemory()
+    first, second, third = (from_span(span("tool")) for _ in range(3))
     for record in (first, second, first, third):
-        memory.remember(record.trace_id, [record])
-    assert [memory.recall(record.trace_id, []) for record in (first, second, third)] == [[first], [], [third]]
+        memory.remember([record])
+    later = [replace(record, span_id="ff") for record in (first, second, third)]
+    assert [len(memory.recall([record])) for record in later] == [2, 1, 2]
 
 
 def test_memory_keeps_the_latest_spans_of_a_long_trace():
     memory = TraceMemory()
     records = [from_span(span("step", trace_id=b"t" * 16)) for _ in range(MOST_SPANS_OF_A_TRACE + 5)]
-    memory.remember(records[0].trace_id, records)
-    assert memory.recall(records[0].trace_id, []) == records[5:]
+    memory.remember(records)
+    assert memory.recall(records[-1:]) == records[5:]

@@ -174,7 +174,7 @@ def test_a_models_output_is_no_evidence_and_taints_whoever_is_given_it(traced, r
     first, second, third = t.spans("chat")
     assert all("239" not in passage.text for passage in t.scorer.answers["later"].evidence)
     assert second.attributes["groundlens.tainted_by"] == (f"{first.context.span_id:016x}",)
-    assert [link.context for link in second.links] == [first.context]
+    assert [link.context[:2] for link in second.links] == [first.context[:2]]
     assert "groundlens.tainted_by" not in third.attributes
 
 

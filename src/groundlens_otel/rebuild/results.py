@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..grounding.types import Passage
+from ..history.blocks import result_text
+from ..history.messages import langchain_fields
 from ..telemetry import attributes
 from . import dialects
-from .messages import HIDDEN, langchain_fields, result_text, unflattened
+from .exchanges import HIDDEN, unflattened
 from .spans import SpanRecord, as_list, as_mapping, as_text, parsed
 
 # OpenLIT writes `str(ToolMessage)`.
@@ -42,8 +44,9 @@ def passage(span: SpanRecord) -> Passage | None:
     if dialects.role(span) == "retrieval":
         texts = documents(span)
         return None if texts is None else Passage("\n\n".join(texts) or "[]", "retrieval", dialects.call_name(span))
-    text = _tool_result(span)
-    return None if text is None else Passage(text, "tool", dialects.call_name(span), span.status == "error")
+    if (text := _tool_result(span)) is None:
+        return None
+    return Passage(text, "tool", dialects.call_name(span), span.status == "error", tool_arguments(span))
 
 
 def documents(span: SpanRecord) -> list[str] | None:

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from ..history.messages import parsed as parsed
+
 Status = Literal["unset", "ok", "error"]
 SpanKey = tuple[str, str]  # trace id, span id
 Wanted = frozenset[str] | None  # the only span attributes that a caller needs, so that a reader may skip the rest
@@ -94,16 +96,6 @@ def as_strings(value: object) -> list[str]:
     if isinstance(items, list):
         return [as_text(item) for item in items]
     return [as_text(value)] if value else []
-
-
-def parsed(value: Any) -> Any:
-    """The object or array that a string holds as JSON. Any other value comes back as it is."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-        try:
-            return json.loads(value)
-        except (ValueError, RecursionError):
-            pass
-    return value
 
 
 def as_mapping(value: object) -> Mapping[str, Any]:

@@ -86,6 +86,12 @@ def is_model_call(span: SpanRecord) -> bool:
     return attributes.RAW_SCORE in span.attributes or dialects.stated_role(span) == "model"
 
 
+def role_of(span: SpanRecord) -> Role:
+    """A call whose span gives no role counts as an answer, unless it had nothing to score."""
+    unsaid = "working" if span.text(attributes.UNSCORED_REASON) == "no_text" else "answer"
+    return "answer" if (span.text(attributes.ROLE) or unsaid) == "answer" else "working"
+
+
 def score_of(span: SpanRecord) -> GroundlensScore:
     normalized = span.number(attributes.SCORE) or 0.0
     raw = span.number(attributes.RAW_SCORE)

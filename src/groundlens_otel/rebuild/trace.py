@@ -13,12 +13,12 @@ from ..common.terminal import printable
 from ..telemetry import attributes
 from ..telemetry.content import encodable
 from . import dialects
+from .exchanges import exchange
 from .files import replace_file
 from .formats import saved
 from .formats.sdk import from_sdk
-from .messages import exchange
 from .spans import SpanRecord
-from .steps import AgentStep, PolicyDecision, decisions_of, is_model_call, is_step, score_of, unanswered
+from .steps import AgentStep, PolicyDecision, decisions_of, is_model_call, is_step, role_of, score_of, unanswered
 from .tree import SpanTree
 
 if TYPE_CHECKING:
@@ -85,8 +85,10 @@ class AgentTrace:
 
     @property
     def final(self) -> AgentStep | None:
-        """The last answer of the run."""
-        return next((step for step in reversed(self.steps) if step.role == "answer" and not step.rejected), None)
+        """The last answer of the run. None if there was none, or if it has no score."""
+        answers = (span for span in self.spans if is_model_call(span) and role_of(span) == "answer")
+        last = max((s for s in answers if not s.flag(attributes.GUARD_REJECTED)), key=lambda s: s.end_ns, default=None)
+        return next((step for step in self.steps if last and step.span_id == last.span_id), None)
 
     @cached_property
     def conversation_id(self) -> str | None:
@@ -113,9 +115,14 @@ class AgentTrace:
             "Paused for approval": [_ruled(decision) for decision in unanswered(decisions)],
             "Observed, not blocked": [_ruled(decision) for decision in decisions if decision.only_observed],
             "Allowed": list(dict.fromkeys(decision.tool for decision in decisions if decision.outcome == "allow")),
-            "Unscored": [f"{calls} ({reason})" for reason, calls in reasons.items() if reason not in ("", "no_text")],
+            "Unscored": [
+                f"{calls} ({reason})" for reason, calls in reasons.items() if reason not in ("", "no_text", "skipped")
+            ],
         }
         lines += [f"{label}: {', '.join(items)}" for label, items in listed.items() if items]
+        worst = min(self.steps, key=lambda step: step.score.rank, default=None)
+        if self.final and worst and self.final.triage != worst.triage:
+            lines.append(f"Final answer: {self.final.triage}, from {_scored(self.final)}")
         return "\n".join(map(printable, lines))
 
     def to_dict(self) -> dict[str, Any]:
@@ -130,6 +137,9 @@ class AgentTrace:
             "unscored_calls": self.unscored_calls,
             "total_duration_ms": self.total_duration_ms,
             "origin": self.origin.step_index if self.origin else None,
+            "final": self.final.step_index if self.final else None,
+            "conversation_id": self.conversation_id,
+            "metadata": self.metadata,
             "steps": [_step_dict(step) for step in self.steps],
             "policy_decisions": [{**_plain(item), "blocked": item.blocked} for item in self.policy_decisions],
             "spans": [saved.to_saved(span) for span in self.spans],
@@ -179,7 +189,7 @@ class AgentTrace:
             duration_ms=span.duration_ms,
             tainted_by=tuple(sorted({indexes[source] for source in sources if source in indexes})),
             span_id=span.span_id,
-            role="working" if span.text(attributes.ROLE) == "working" else "answer",
+            role=role_of(span),
             rejected=span.flag(attributes.GUARD_REJECTED),
         )
 

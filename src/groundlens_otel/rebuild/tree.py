@@ -43,10 +43,14 @@ class SpanTree:
     def node_above(self, span: SpanRecord) -> SpanRecord | None:
         return self._nodes.get(span.key)
 
-    def node_name(self, span: SpanRecord) -> str:
-        """The node that a call ran in, or the best name there is for where it ran."""
+    def node_of(self, span: SpanRecord) -> str:
+        """The node that a call ran in, if any."""
         node = self.node_above(span)
-        return dialects.node_name(span) or (node and dialects.node_name(node)) or span.name
+        return dialects.node_name(span) or (dialects.node_name(node) if node else "")
+
+    def node_name(self, span: SpanRecord) -> str:
+        """The best name there is for where a call ran."""
+        return self.node_of(span) or span.name
 
     def with_role(self, *roles: dialects.Role) -> list[SpanRecord]:
         """By start time."""

@@ -1,6 +1,5 @@
 """The spans of one request, and how verdicts are written into it."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,8 +9,9 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from ..common.shield import Shield
 from ..grounding.types import Scorer
+from ..history.past import SpanId
 from ..rebuild.formats.otlp_proto import from_request
-from ..rebuild.scoring import score_spans, updated
+from ..rebuild.recorded import Updates, score_spans, updated
 from ..rebuild.spans import SpanRecord
 from ..rebuild.steps import is_model_call, is_step
 from ..telemetry import attributes
@@ -25,27 +25,24 @@ class Batch:
 
     def __init__(self, request: ExportTraceServiceRequest) -> None:
         spans = (span for group in request.resource_spans for scope in group.scope_spans for span in scope.spans)
-        self._traces: dict[str, list[tuple[SpanRecord, Span]]] = defaultdict(list)
+        self._spans: list[tuple[SpanRecord, Span]] = []
         self.waiting: list[SpanRecord] = []  # the model calls with no score
         for record, span in zip(from_request(request), spans, strict=True):
             if len(span.trace_id) == 16 and len(span.span_id) == 8 and any(span.span_id):
-                self._traces[record.trace_id].append((record, span))
+                self._spans.append((record, span))
                 if is_model_call(record) and not is_step(record):
                     self.waiting.append(record)
 
-    def score(self, scorer: Scorer, memory: TraceMemory) -> list[SpanRecord]:
+    def score(self, scorer: Scorer, memory: TraceMemory, threads: int = 1) -> list[SpanRecord]:
         """Returns the model calls that got a verdict or an unscored reason."""
-        changes = {}
-        for trace_id, pairs in self._traces.items():
-            # A trace that we cannot read is forwarded as it is: refused, it would be sent again for ever.
-            with _shield:
-                records = [record for record, _ in pairs]
-                updates = score_spans(memory.recall(trace_id, records), scorer)
-                memory.remember(trace_id, updated(records, updates))
-                for record, span in pairs:
-                    if values := updates.get(record.key):
-                        _write(span, values)
-                        changes[record.key] = values
+        changes: Updates = {}
+        # Spans that we cannot read are forwarded as they are: refused, they would be sent again for ever.
+        with _shield:
+            records = [record for record, _ in self._spans]
+            changes = score_spans(memory.recall(records), scorer, memory=memory.calls, threads=threads)
+            memory.remember(updated(records, changes))
+            for record, span in self._spans:
+                _write(span, changes.get(record.key, {}))
         return updated((call for call in self.waiting if call.key in changes), changes)
 
 
@@ -53,11 +50,12 @@ def _write(span: Span, values: Mapping[str, Any]) -> None:
     for index in reversed(range(len(span.attributes))):
         if span.attributes[index].key in values:
             del span.attributes[index]
+    sources: list[SpanId] = values.get(attributes.TAINTED_BY, [])
     for key, value in values.items():
         if value is not None:
-            span.attributes.add(key=key, value=_any_value(value))
-    for source in values.get(attributes.TAINTED_BY, ()):
-        link = span.links.add(trace_id=span.trace_id, span_id=bytes.fromhex(source))
+            span.attributes.add(key=key, value=_any_value([s.span for s in sources] if value is sources else value))
+    for source in sources:
+        link = span.links.add(trace_id=bytes.fromhex(source.trace), span_id=bytes.fromhex(source.span))
         link.attributes.add(key=attributes.LINK_KIND, value=_any_value("tainted_by"))
 
 

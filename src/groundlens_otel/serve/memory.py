@@ -1,59 +1,73 @@
-"""The spans of recent traces. A trace arrives in parts, and a later part needs the earlier evidence and scores."""
+"""What `serve` keeps of recent traces. A trace arrives in parts, and a conversation in several traces."""
 
-from collections import OrderedDict
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ..common.recent import Recent
+from ..history.roles import Roles
 from ..rebuild import dialects
-from ..rebuild.spans import SpanRecord
+from ..rebuild.recorded import Memory
+from ..rebuild.spans import SpanRecord, as_text
 from ..telemetry import attributes
 
-MOST_BYTES = 64 * 2**20
 MOST_SPANS_OF_A_TRACE = 2000
 
+_MOST_TRACES = 10_000
 _BYTES_OF_A_VALUE = 150  # its name, its object and its slot in a dict
-# Usually most of a span's size, and of no use once it is scored.
-_FORGOTTEN = (attributes.INPUT_MESSAGES, attributes.CONTEXT)
+_LONGEST_VALUE = 500  # the history has the content, and only the trace's shape and scores are needed here
 
 
 class TraceMemory:
     """Forgets the trace that has been quiet for longest first."""
 
-    def __init__(self, most_bytes: int = MOST_BYTES) -> None:
-        self._traces: OrderedDict[str, dict[str, tuple[SpanRecord, int]]] = OrderedDict()
-        self._room = most_bytes
+    def __init__(self, roles: Roles | None = None) -> None:
+        self.calls = Memory(roles)
+        self._traces: Recent[dict[str, SpanRecord]] = Recent(_bytes, _MOST_TRACES)
 
-    def recall(self, trace_id: str, arrived: Iterable[SpanRecord]) -> list[SpanRecord]:
-        """All that is known of a trace, with the spans that have just arrived."""
-        spans = {span_id: span for span_id, (span, _) in self._traces.get(trace_id, {}).items()}
-        spans.update((span.span_id, span) for span in arrived)
-        return [*spans.values(), *_running_nodes(spans)]
+    def recall(self, arrived: Iterable[SpanRecord]) -> list[SpanRecord]:
+        """The spans that have just arrived, with all that is known of their traces."""
+        traces = self._joined(arrived)
+        return [span for spans in traces.values() for span in (*spans.values(), *_running_nodes(spans))]
 
-    def remember(self, trace_id: str, spans: Iterable[SpanRecord]) -> None:
-        trace = self._traces.setdefault(trace_id, {})
-        self._traces.move_to_end(trace_id)
+    def remember(self, spans: Iterable[SpanRecord]) -> None:
+        for trace_id, trace in self._joined(map(_outline, spans)).items():
+            self._traces.put(trace_id, dict(list(trace.items())[-MOST_SPANS_OF_A_TRACE:]))
+
+    def _joined(self, spans: Iterable[SpanRecord]) -> dict[str, dict[str, SpanRecord]]:
+        traces: dict[str, dict[str, SpanRecord]] = {}
         for span in spans:
-            kept = {name: value for name, value in span.attributes.items() if name not in _FORGOTTEN}
-            size = sum(len(str(value)) + _BYTES_OF_A_VALUE for value in (span.name, span.service, *kept.values()))
-            self._room += trace.pop(span.span_id, (None, 0))[1] - size
-            trace[span.span_id] = replace(span, attributes=kept, status_message="", events=(), links=()), size
-            if len(trace) > MOST_SPANS_OF_A_TRACE:
-                self._room += trace.pop(next(iter(trace)))[1]
-        while self._room < 0:
-            _, forgotten = self._traces.popitem(last=False)
-            self._room += sum(size for _, size in forgotten.values())
+            if span.trace_id not in traces:
+                traces[span.trace_id] = dict(self._traces.get(span.trace_id) or {})
+            traces[span.trace_id][span.span_id] = span
+        return traces
+
+
+def _outline(span: SpanRecord) -> SpanRecord:
+    values = span.attributes.items()
+    kept = {name: value for name, value in values if name == "metadata" or len(as_text(value)) <= _LONGEST_VALUE}
+    return replace(span, attributes=kept, status_message="", events=(), links=())
+
+
+def _bytes(trace: dict[str, SpanRecord]) -> int:
+    return _BYTES_OF_A_VALUE * sum(len(span.attributes) + 2 for span in trace.values())
 
 
 def _running_nodes(spans: dict[str, SpanRecord]) -> list[SpanRecord]:
     """Stand-ins for the missing parents of model calls: a node's span is exported after those of its calls.
 
-    Which edges led to such a node is not yet known, so its stand-in is a plain span after the last node to end.
-    Results from earlier nodes then count as evidence only if the call's prompt shows them.
+    They serve the calls whose spans do not say what they follow from. Which edges led to such a node is not yet known,
+    so its stand-in is a plain span after the last node to end. Results from earlier nodes then count as evidence
+    only if the call's prompt shows them.
     """
     nodes = [span for span in spans.values() if dialects.role(span) == "node"]
     stand_ins = {}
     for call in spans.values():
-        if call.parent_id and call.parent_id not in spans and dialects.role(call) == "model":
+        if (
+            call.parent_id
+            and call.parent_id not in spans
+            and attributes.FOLLOWS not in call.attributes
+            and dialects.role(call) == "model"
+        ):
             earlier = [node for node in nodes if node.end_ns <= call.start_ns]
             if earlier and call.parent_id not in stand_ins:
                 graph_id = max(earlier, key=lambda node: node.end_ns).parent_id

@@ -1,27 +1,25 @@
 """Spans for tool calls and retrievals, whose results are the evidence for later answers."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from langchain_core.documents import Document
 from opentelemetry.context import Context
 from opentelemetry.trace import SpanKind
 
 from ..grounding.types import Passage
+from ..history.past import Result
 from ..telemetry import attributes
-from ..telemetry.content import encodable
-from .messages import is_error, result_text
+from ..telemetry.content import encodable, plain
 from .operation import Operation
-from .past import Past
-
-if TYPE_CHECKING:
-    from .recorder import Recorder
+from .parts import is_error, result_text
+from .recorder import Recorder
 
 
 class Call(Operation):
     """An operation that LangChain runs, inside a node or outside any graph."""
 
-    def __init__(self, recorder: "Recorder", parent: Operation | None, metadata: Mapping[str, Any]) -> None:
+    def __init__(self, recorder: Recorder, parent: Operation | None, metadata: Mapping[str, Any]) -> None:
         super().__init__(recorder, parent)
         if (node := metadata.get("langgraph_node")) is not None and node != self.node:
             self.node = encodable(str(node))
@@ -31,53 +29,66 @@ class Call(Operation):
             self.conversation = encodable(str(thread))
 
 
-class ToolCall(Call):
+class ToolRun(Call):
+    ran = True  # False for a call that is decided, but never reaches the tool
+    arguments: Mapping[str, Any] | None = None
+
     def __init__(
         self,
-        recorder: "Recorder",
+        recorder: Recorder,
         parent: Operation | None,
         metadata: Mapping[str, Any],
         name: str,
         call_id: str | None,
         context: Context | None = None,
+        ran_at: int = 0,
     ) -> None:
+        """`ran_at` is for a tool that the model's provider ran, whose result is part of the model's reply."""
         super().__init__(recorder, parent, metadata)
+        self._ran_at = ran_at
         self.name, self.call_id = name, call_id
         self.attributes[attributes.OPERATION] = attributes.EXECUTE_TOOL
         self.attributes[attributes.TOOL_NAME] = encodable(name)
-        self.attributes[attributes.TOOL_TYPE] = "function"
+        self.attributes[attributes.TOOL_TYPE] = "extension" if ran_at else "function"
         if call_id:
             self.attributes[attributes.TOOL_CALL_ID] = encodable(str(call_id))
             if parent is not None:  # calls that a model asked for together do not follow from each other
                 self.past = self.past_for_tools = parent.past_for_tools
+        self.started_at = ran_at or self.started_at
         self._start(f"{attributes.EXECUTE_TOOL} {name}", context=context)
+        if ran_at:
+            self.tracked = self.measured = False
 
     def describe(self, description: str, arguments: object) -> None:
         """Call only if `captures` or `tracked`."""
-        if not self.captures:
-            return
-        self.set_content(attributes.TOOL_DESCRIPTION, self.recorder.content.text(description))
-        self.set_content(attributes.TOOL_ARGUMENTS, self.recorder.content.json(arguments))
+        if self.captures:
+            self.set_content(attributes.TOOL_DESCRIPTION, self.recorder.content.text(description))
+        self.note_arguments(arguments)
+
+    def note_arguments(self, arguments: object) -> None:
+        self.arguments = plain(arguments) if isinstance(arguments, Mapping) else None
+        if self.captures:
+            self.set_content(attributes.TOOL_ARGUMENTS, self.recorder.content.json(arguments))
 
     def _finishing(self, result: Any, error: BaseException | None) -> None:
-        if error is not None:
-            return self.hand_back(self.past, to_tools=not self.call_id)
-        if is_error(result) and attributes.ERROR_TYPE not in self.outcome:
+        past, self.ended_at = self.past, self._ran_at or self.ended_at
+        if error is None and is_error(result) and attributes.ERROR_TYPE not in self.outcome:
             self.note_failure("ToolError")
-        if self.tracked or self.captures:
+        if error is None and self.ran and (self.tracked or self.captures):
             text = result_text(result)
-            if self.tracked:
-                failed = attributes.ERROR_TYPE in self.outcome
-                self.hand_back(Past(Passage(text, "tool", self.name, failed), self.past), to_tools=not self.call_id)
+            passage = Passage(text, "tool", self.name, attributes.ERROR_TYPE in self.outcome, self.arguments)
+            past = (Result(self.past, self.span_id, self.ended_at, passage, str(self.call_id or "")),)
             if self.captures:
                 self.set_content(attributes.TOOL_RESULT, self.recorder.content.text(text))
-        return None
+        if self.tracked:
+            self.note_past(self.past)
+            self.hand_back(past, to_tools=not self.call_id)
 
 
 class Retrieval(Call):
     def __init__(
         self,
-        recorder: "Recorder",
+        recorder: Recorder,
         parent: Operation | None,
         metadata: Mapping[str, Any],
         name: str,
@@ -102,7 +113,9 @@ class Retrieval(Call):
         # What an inner retriever found and this one dropped, the model never sees: so not `self.past`.
         if self.tracked:
             text = "\n\n".join(document.page_content for document in documents)
-            self.hand_back(Past(Passage(text or "[]", "retrieval", self.name), self._past_before))
+            passage = Passage(text or "[]", "retrieval", self.name)
+            self.note_past(self._past_before)
+            self.hand_back((Result(self._past_before, self.span_id, self.ended_at, passage),))
         if self.captures:
             self.set_content(attributes.RETRIEVAL_DOCUMENTS, self.recorder.content.json([*map(_exported, documents)]))
 

@@ -1,22 +1,24 @@
 """Follows the edges that a run really takes, so that each node inherits the past of the nodes that led to it."""
 
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 from langgraph.types import Send
+from opentelemetry.trace import SpanContext
 
+from ..history.past import Past, join
 from ..internals.loop import Loop
-from .past import Past, join
 
-Arrival = tuple[str, Past | None]  # a node that led here, and its past
+Arrival = tuple[str, Past]  # a node that led here, and its past
 
 
 class Flow:
     """Outlives its run if that pauses, and is taken up by the run that resumes."""
 
-    def __init__(self, past: Past | None) -> None:
+    def __init__(self, past: Past) -> None:
         self.everything = past  # of all finished steps
-        self.finished: dict[str, Past | None] = {}  # this step's tasks, by id
-        self.paused: dict[str, Past | None] = {}  # what interrupted tasks had gathered
+        self.finished: dict[str, Past] = {}  # this step's tasks, by id
+        self.paused: dict[str, Past] = {}  # what interrupted tasks had gathered
         self._waiting: dict[Hashable, list[Arrival]] = {}  # by channel
         self._sent: dict[Hashable, list[Arrival]] = {}  # by Send, and by its node for a Send read from a checkpoint
 
@@ -29,7 +31,7 @@ class Flow:
                 found += self._sent.get((cause.node, id(cause))) or self._sent.get(cause.node, ())
         return found
 
-    def inherited(self, arrivals: Sequence[Arrival]) -> Past | None:
+    def inherited(self, arrivals: Sequence[Arrival]) -> Past:
         """With no known cause (the first node, an error handler), all that came before."""
         return join(past for _, past in arrivals) if arrivals else self.everything
 
@@ -59,3 +61,10 @@ class Flow:
             else:
                 self._sent[effect.node, id(effect)] = [arrival]
                 self._sent.setdefault(effect.node, []).append(arrival)
+
+
+class PausedRun(NamedTuple):
+    checkpoint: str
+    span: SpanContext | None
+    flow: Flow | None
+    characters: int

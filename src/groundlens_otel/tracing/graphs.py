@@ -1,36 +1,27 @@
 """Spans for graph runs and for each attempt of a node."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from langgraph.types import PregelExecutableTask
 from opentelemetry import context as otel_context
 from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.instrumentation.utils import is_instrumentation_enabled
-from opentelemetry.trace import SpanContext
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from ..internals.loop import Loop
+from ..history.past import Gap, Past, join, size
+from ..internals.loop import Loop, task_id
 from ..telemetry import attributes
 from ..telemetry.content import encodable
-from .flow import Flow
-from .messages import state_for_export
+from .flow import Flow, PausedRun
 from .operation import Operation, shield
-from .past import Gap, Past, join
-
-if TYPE_CHECKING:
-    from .recorder import Recorder
+from .parts import state_for_export
+from .recorder import Recorder
 
 START = "__start__"
 _MOST_PREDECESSORS = 32
 _W3C = TraceContextTextMapPropagator()
-
-
-class PausedRun(NamedTuple):
-    checkpoint: str
-    span: SpanContext | None
-    flow: Flow | None
 
 
 class GraphRun(Operation):
@@ -39,7 +30,7 @@ class GraphRun(Operation):
 
     def __init__(
         self,
-        recorder: "Recorder",
+        recorder: Recorder,
         parent: Operation | None,
         name: str,
         metadata: Mapping[str, Any],
@@ -50,7 +41,7 @@ class GraphRun(Operation):
         self.flow = Flow(self.past)
         self.loop: Loop | None = None
         self.paused = False
-        self.gap: Past | None = None  # the pause that this run resumes
+        self.gap: Past = ()  # the pause that this run resumes
         self._step: int | None = None
         if (thread := metadata.get("thread_id")) is not None:
             self.conversation = encodable(str(thread))
@@ -90,7 +81,7 @@ class GraphRun(Operation):
             self.span.add_link(earlier, {attributes.LINK_KIND: "resumes"})
         flow = None if paused is None else paused.flow
         if self.tracked:
-            self.gap = Past(Gap(known=flow is not None, is_pause=True), self.past)
+            self.gap = (Gap(self.past, known=flow is not None, is_pause=True),)
         self.flow = flow or Flow(self.gap)
 
     def step_finished(self) -> None:
@@ -122,9 +113,9 @@ class GraphRun(Operation):
                 self.note_pause(())
             if not loop.is_done and (thread := loop.thread) is not None:
                 span = None if self.span is None else self.span.get_span_context()
-                paused = PausedRun(loop.checkpoint, span, self.flow if self.tracked else None)
-                size = max(part.characters if part else 0 for part in (past, *self.flow.paused.values()))
-                self.recorder.paused_runs.put(thread, paused, size)
+                held = max(map(size, (past, *self.flow.paused.values())))
+                flow = self.flow if self.tracked else None
+                self.recorder.paused_runs.put(thread, PausedRun(loop.checkpoint, span, flow, held))
         if self.captures and error is None and (messages := state_for_export(result, "assistant")):
             self.set_content(attributes.OUTPUT_MESSAGES, self.recorder.content.messages(messages))
 
@@ -149,7 +140,7 @@ class NodeAttempt(Operation):
         self.graph = graph
         self.node = encodable(str(metadata["langgraph_node"]))
         self.namespace: str = metadata["langgraph_checkpoint_ns"]
-        self._id = self.namespace.rpartition(":")[2]
+        self._id = task_id(self.namespace)
         self._task = task
         self.branches: list[Branch] = []
         self.attributes = {
@@ -174,9 +165,9 @@ class NodeAttempt(Operation):
         if cached:
             self.attributes[attributes.CACHED] = True
         if self.tracked:
-            past = join((flow.inherited(arrivals), flow.paused.get(self._id), graph.gap))
+            past = join((flow.inherited(arrivals), flow.paused.get(self._id, ()), graph.gap))
             if cached and task is not None and not self.recorder.modelless_nodes.get(task.cache_key):
-                past = Past(Gap(known=False, is_pause=False), past)
+                past = (Gap(past, known=False, is_pause=False),)
             self.past = self.past_for_tools = past
 
     def note_error(self, error: BaseException) -> None:

@@ -20,7 +20,7 @@ from opentelemetry.trace import Span
 
 from ..internals.loop import is_called_task, is_plumbing, task_id, watch_loops
 from ..internals.patching import MovedError
-from .calls import Retrieval, ToolCall
+from .calls import Retrieval, ToolRun
 from .graphs import START, GraphRun, NodeAttempt
 from .models import ModelCall
 from .operation import Operation, shield
@@ -164,9 +164,7 @@ class SpanHandler(BaseCallbackHandler):
         with shield:
             run = self._begin("Tool", serialized, event)
             parent, name = run.operation, (serialized or {}).get("name") or run.name
-            call = ToolCall(
-                self._recorder, parent, run.metadata, name, event.get("tool_call_id"), self._context(parent)
-            )
+            call = ToolRun(self._recorder, parent, run.metadata, name, event.get("tool_call_id"), self._context(parent))
             run.own = call
             if call.captures or call.tracked:
                 call.describe((serialized or {}).get("description") or "", event.get("inputs") or input_str)

@@ -2,32 +2,36 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult, Generation, LLMResult
 from opentelemetry.context import Context
 from opentelemetry.trace import SpanKind
 
-from ..grounding.selection import Message
 from ..grounding.types import ToolCall
+from ..history.messages import Message, read_messages
+from ..history.past import Entry
+from ..history.replies import Said
+from ..history.roles import infer_role
 from ..telemetry import attributes
-from .calls import Call
+from . import declared
+from .calls import Call, ToolRun
 from .graphs import enclosing_node
-from .messages import for_export, for_scoring, text_of
 from .operation import Operation, shield
-from .past import Past, Reply
+from .parts import for_export
+from .pending import take_reply
 from .providers import request_attributes, response_attributes
-from .verdict import PendingVerdict
+from .recorder import Recorder
 
-if TYPE_CHECKING:
-    from .recorder import Recorder
+Exported = list[dict[str, Any]]
 
 
 class ModelCall(Call):
     def __init__(
         self,
-        recorder: "Recorder",
+        recorder: Recorder,
         parent: Operation | None,
         metadata: Mapping[str, Any],
         prompt: Sequence[BaseMessage] | str,
@@ -40,24 +44,27 @@ class ModelCall(Call):
         self.attributes.update(request_attributes(metadata, parameters))
         model = self.attributes.get(attributes.REQUEST_MODEL)
         self._start(f"{operation} {model}" if model else operation, SpanKind.CLIENT, context)
+        self._parameters, self._stated_role = parameters, metadata.get("groundlens_role")
         self._prompt: Sequence[Message] = ()
-        self._explicit: Sequence[str] = ()
-        if self.tracked or self.captures:
+        self._explicit = ""
+        if self.span is not None or self.tracked:
             try:
-                self._note_prompt([HumanMessage(prompt)] if isinstance(prompt, str) else prompt, metadata)
+                messages = [HumanMessage(prompt)] if isinstance(prompt, str) else prompt
+                if not (self.tracked or self.captures):  # its ends are enough to tell the call's role
+                    messages = [*messages[:1], *messages[1:][-1:]]
+                self._note_prompt([for_export(message) for message in messages], metadata)
             except Exception as error:
                 shield.report(error)
 
-    def _note_prompt(self, messages: Sequence[BaseMessage], metadata: Mapping[str, Any]) -> None:
+    def _note_prompt(self, messages: Exported, metadata: Mapping[str, Any]) -> None:
         """Copied now, because the application may change its messages before they are scored."""
-        self._explicit = _explicit_context(metadata, self.recorder.context_keys)
-        if self.tracked:
-            self._prompt = [for_scoring(message) for message in messages]
+        self._explicit = _explicit_context(metadata, self.recorder.settings.context_key)
+        self._prompt = read_messages(messages if self.recorder.scoring else [*messages[:1], *messages[1:][-1:]])
         if self.captures:
             content = self.recorder.content
-            self.set_content(attributes.INPUT_MESSAGES, content.messages([for_export(message) for message in messages]))
+            self.set_content(attributes.INPUT_MESSAGES, content.messages(messages))
             if self._explicit:  # kept even with no scorer here, for one further down the pipeline
-                self.set_content(attributes.CONTEXT, content.text("\n\n".join(self._explicit)))
+                self.set_content(attributes.CONTEXT, content.text(self._explicit))
                 self.outcome[attributes.EVIDENCE] = "explicit"
 
     def note_chunk(self) -> None:
@@ -74,45 +81,68 @@ class ModelCall(Call):
         if self.span is not None or self.measured:
             with shield:
                 self.outcome.update(response_attributes(replies, result.llm_output or {}))
+        if self.span is not None or self.tracked:
+            self._note_reply([for_export(reply) for reply in replies])
+
+    def _note_reply(self, replies: Exported) -> None:
         if self.captures:
             with shield:
-                exported = [for_export(reply) for reply in replies]
-                self.set_content(attributes.OUTPUT_MESSAGES, self.recorder.content.messages(exported))
+                self.set_content(attributes.OUTPUT_MESSAGES, self.recorder.content.messages(replies))
+        *provided, reply = read_messages(replies[:1], "assistant")
+        self._show_provider_tools(provided)
+        schema_name = declared.output_schema_name(self._parameters)
+        if reply.tool_calls:
+            reply = reply._replace(tool_calls=self._described(reply.tool_calls, schema_name))
+        prompt, self._prompt, node = self._prompt, (), self.node or ""
+        role = self.recorder.roles.stated(node, self._stated_role) or infer_role(node, prompt, reply, schema_name)
+        self.outcome[attributes.ROLE] = role
+        if not self.tracked:
+            return
+        self.note_past(self.past)
+        caller = enclosing_node(self)
+        while caller is not None:
+            caller.replied = True
+            caller = enclosing_node(caller.parent)
+        if self.recorder.scoring is None:
+            self.hand_back((Entry(self.past, self.span_id),))
+        else:
+            take_reply(self, Said(prompt, [*provided, reply], self._explicit, node, role))
+
+    def _described(self, calls: Sequence[ToolCall], schema_name: str) -> tuple[ToolCall, ...]:
+        """The calls with their schemas, and with the arguments that are answers marked."""
+        loop = node.graph.loop if (node := enclosing_node(self)) else None
+        runnable = {} if loop is None else declared.runnable_tools(loop.nodes)
+        calls = [self.recorder.roles.marked(call, runnable, call.name == schema_name) for call in calls]
         if self.tracked:
-            self._note_reply(replies[0])
+            calls = [replace(call, schema=declared.schema_of(call.name, self._parameters, runnable)) for call in calls]
+        if self.captures:
+            content = self.recorder.content
+            if schemas := {call.name: call.schema for call in calls if call.schema is not None}:
+                self.outcome[attributes.TOOL_SCHEMAS] = content.json(schemas).text
+            if any(call.answer_arguments for call in calls):
+                self.outcome[attributes.ANSWER_ARGUMENTS] = content.json([c.answer_arguments for c in calls]).text
+        return tuple(calls)
 
-    def _note_reply(self, message: BaseMessage) -> None:
-        calls = getattr(message, "tool_calls", ())
-        reply = Reply(
-            text_of(message.content),
-            tuple(ToolCall(call["name"], dict(call["args"]), call["id"] or "") for call in calls),
-            self._prompt,
-            self._explicit,
-            self.past,
-            None if self.span is None else self.span.get_span_context(),
-        )
-        self._prompt = ()
-        past = Past(reply, self.past)
-        self.hand_back(past)
-        if self.parent is None and self.gated:
-            for call in reply.tool_calls:
-                self.recorder.lone_replies.put(call.id, past, sum(len(message.text) for message in reply.prompt))
-        node = enclosing_node(self)
-        while node is not None:
-            node.replied = True
-            node = enclosing_node(node.parent)
-        if self.sampled and self.recorder.scoring is not None:
-            self.recorder.scoring.submit(PendingVerdict(self, reply))
+    def _show_provider_tools(self, provided: Sequence[Message]) -> None:
+        """A span for each tool that the provider ran. Its time is not reported, so it has none."""
+        asked = {call.id: call for message in provided for call in message.tool_calls}
+        for result in provided if self.span is not None else ():
+            if result.role == "tool" and (call := asked.get(result.call_id)):
+                run = ToolRun(self.recorder, self, {}, call.name, call.id, self.context, ran_at=self.ended_at)
+                run.describe("", call.arguments)
+                run.finish(
+                    ToolMessage(result.text, tool_call_id=call.id, status="error" if result.failed else "success")
+                )
 
 
-def _explicit_context(metadata: Mapping[str, Any], keys: Sequence[str]) -> list[str]:
+def _explicit_context(metadata: Mapping[str, Any], keys: Sequence[str]) -> str:
     texts = []
     for key in keys:
         if (value := metadata.get(key)) is not None:
             for item in value if isinstance(value, list | tuple) else [value]:
                 if isinstance(text := getattr(item, "page_content", item), str) and text.strip():
                     texts.append(text)
-    return texts
+    return "\n\n".join(texts)
 
 
 def _as_message(generation: Generation) -> BaseMessage:

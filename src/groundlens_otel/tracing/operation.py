@@ -1,10 +1,11 @@
 """What every graph run, node, model call, tool call and retrieval shares: a span, a parent and a causal past."""
 
+import os
 import traceback
 from collections.abc import Sequence
 from contextvars import ContextVar, Token
 from time import time_ns
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
 from opentelemetry import context as otel_context
@@ -14,32 +15,27 @@ from opentelemetry.instrumentation.utils import is_instrumentation_enabled
 from opentelemetry.trace import Span, SpanKind, StatusCode
 
 from ..common.shield import Shield
-from ..grounding.types import GroundlensScore
+from ..history.past import Past, SpanId, join, span_ids
+from ..history.rollups import Rollup
 from ..telemetry import attributes
 from ..telemetry.content import Encoded, encodable
-from ..telemetry.verdicts import rollup_attributes
-from .past import Past, join
-
-if TYPE_CHECKING:
-    from .recorder import Recorder
+from .recorder import Recorder
 
 shield = Shield("Tracing")
 
 _LONGEST_STATUS = 1000
+_MOST_FOLLOWED = 256  # past this, a reader works the past out from the nodes' edges
 
 _current: ContextVar["Operation | None"] = ContextVar("groundlens_operation", default=None)
 Tokens = tuple[Token["Operation | None"], Any]
+if hasattr(os, "register_at_fork"):  # a child can finish none of its parent's operations
+    os.register_at_fork(after_in_child=lambda: _current.set(None))
 
 
 def current() -> "Operation | None":
     """The innermost operation in progress here. A task that outlives its node no longer belongs to the run."""
     operation = _current.get()
     return None if operation is None or operation.ended_at else operation
-
-
-def forget_current() -> None:
-    """For a forked child, which can finish none of its parent's operations."""
-    _current.set(None)
 
 
 def is_idle() -> bool:
@@ -64,9 +60,9 @@ class Operation:
     result: Any = None  # set inside a `with` block, which finishes the operation
     ended_at = 0
     _holds = 1
-    _worst: GroundlensScore | None = None
+    _rollup: Rollup | None = None
 
-    def __init__(self, recorder: "Recorder", parent: "Operation | None") -> None:
+    def __init__(self, recorder: Recorder, parent: "Operation | None") -> None:
         self.recorder = recorder
         self.parent = parent
         self.attributes: dict[str, Any] = {}
@@ -79,7 +75,7 @@ class Operation:
             self.measured = recorder.begin_run()
             self.gated = recorder.needs_grounding()  # a policy may ask for verdicts, sampled or not
             self.tracked = self.gated  # whether the causal past is kept
-            self.past: Past | None = None  # grows as the calls beneath this one finish
+            self.past: Past = ()  # grows as the calls beneath this one finish
         else:
             self.node, self.conversation, self.past = parent.node, parent.conversation, parent.past
             self.measured, self.gated, self.tracked = parent.measured, parent.gated, parent.tracked
@@ -99,7 +95,7 @@ class Operation:
             self.context = trace.set_span_in_context(span, context)
             if span.is_recording():
                 self.span, self.captures = span, recorder.content.on_spans
-                self.tracked = self.tracked or (recorder.scoring is not None and self.sampled)
+                self.tracked = self.tracked or ((self.captures or recorder.scoring is not None) and self.sampled)
                 return
             self.silent = True
         self.idle = not (self.measured or self.tracked)
@@ -107,6 +103,18 @@ class Operation:
     @property
     def sampled(self) -> bool:
         return self.span is not None and self.span.get_span_context().trace_flags.sampled
+
+    @property
+    def span_id(self) -> SpanId | None:
+        if self.span is None:
+            return None
+        ids = self.span.get_span_context()
+        return SpanId(f"{ids.trace_id:032x}", f"{ids.span_id:016x}")
+
+    def note_past(self, past: Past) -> None:
+        """Name the calls that this one follows from, so that an export gives the same history as the run."""
+        if self.span is not None and len(ids := span_ids(past)) <= _MOST_FOLLOWED:
+            self.outcome[attributes.FOLLOWS] = ids
 
     def enter(self) -> Tokens:
         """Make this the current operation and its span the current span, until `leave`."""
@@ -142,14 +150,14 @@ class Operation:
         except Exception as fault:
             shield.report(fault)
         if self.span is not None:
-            self.release(None)
+            self.release()
 
     def _finishing(self, result: Any, error: BaseException | None) -> None:
         raise NotImplementedError
 
-    def hand_back(self, past: Past | None, to_tools: bool = True) -> None:
+    def hand_back(self, past: Past, to_tools: bool = True) -> None:
         """Let what follows under the same parent see what happened here."""
-        if self.parent is not None and past is not None:
+        if self.parent is not None and past:
             with self.recorder.lock:
                 self.parent.past = join((self.parent.past, past))
                 if to_tools:
@@ -167,16 +175,19 @@ class Operation:
                 operation = operation.parent
         return held
 
-    def release(self, score: GroundlensScore | None) -> None:
+    def release(self, verdict: Rollup | None = None) -> None:
         with self.recorder.lock:
-            if score is not None and self.rolls_up and (self._worst is None or score.rank < self._worst.rank):
-                self._worst = score
+            if verdict is not None and self.rolls_up:
+                self._rollup = self._rollup or Rollup()
+                self._rollup.merge(verdict)
             self._holds -= 1
             if self._holds or self.span is None:
                 return
         try:
-            if self._worst is not None:
-                self.outcome.update(rollup_attributes(self._worst))
+            if self._rollup is not None:
+                self.outcome.update(self._rollup.attributes(is_graph=attributes.OPERATION in self.attributes))
+                if self.measured and self.parent is None and attributes.FINAL_TRIAGE in self.outcome:
+                    self.recorder.metrics.final_answer(self.attributes | self.outcome, self.context)
             if self.outcome:
                 self.span.set_attributes(self.outcome)
             self.span.end(self.ended_at)

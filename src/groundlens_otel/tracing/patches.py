@@ -16,7 +16,7 @@ from opentelemetry.context import Context
 from ..internals import langchain, loop
 from ..internals.attempts import around_attempts
 from ..internals.patching import Layer, Undo, Wrapper, wrap_all
-from .calls import Retrieval, ToolCall
+from .calls import Retrieval, ToolRun
 from .generation import ModelListener, note_chunk, take_over
 from .graphs import START, Branch, GraphRun, NodeAttempt, enclosing_node
 from .models import ModelCall
@@ -102,10 +102,10 @@ class _Patches:
 
         return wrapper
 
-    def tool_call(self, tool: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> ToolCall:
+    def tool_call(self, tool: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> ToolRun:
         metadata = kwargs.get("metadata") or {}
         parent, context = self._place(metadata)
-        call = ToolCall(self._recorder, parent, metadata, tool.name, kwargs.get("tool_call_id"), context)
+        call = ToolRun(self._recorder, parent, metadata, tool.name, kwargs.get("tool_call_id"), context)
         if call.captures or call.tracked:
             with shield:
                 given = _argument(args, kwargs, 0, "tool_input")
@@ -211,7 +211,7 @@ def _submit_task(wrapped: Function, _: Any, args: tuple[Any, ...], kwargs: dict[
 
 def _note_handled_error(error: BaseException) -> None:
     with shield:
-        if isinstance(call := current(), ToolCall):
+        if isinstance(call := current(), ToolRun):
             call.note_error(error)
 
 

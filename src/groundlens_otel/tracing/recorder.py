@@ -4,23 +4,22 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Any
 
 from opentelemetry import _logs, trace
 from opentelemetry.metrics import NoOpMeterProvider
 
+from ..common.recent import Recent
 from ..grounding.types import GroundlensScore, Scorer
+from ..history import History
+from ..history.past import Past, size
+from ..history.roles import Roles
 from ..scoring.queue import ScoringQueue
 from ..settings import Settings
 from ..telemetry import attributes
 from ..telemetry.metrics import Metrics
+from .flow import PausedRun
 from .lifecycle import Lifecycle
-from .operation import forget_current
-from .recent import Recent
-
-if TYPE_CHECKING:
-    from .graphs import GraphRun, NodeAttempt, PausedRun
-    from .past import Past, Reply
 
 _recorders: "weakref.WeakSet[Recorder]" = weakref.WeakSet()
 
@@ -40,7 +39,7 @@ class Recorder:
         self.private = private
         self.settings = settings
         self.content = settings.content()
-        self.context_keys = settings.context_key
+        self.roles = Roles(settings.roles, settings.answer_arguments)
         self.metrics = metrics or Metrics(NoOpMeterProvider())
         self.events = None if private else _logs.get_logger(attributes.SCOPE, logger_provider=logger_provider)
         scope_attributes = {attributes.FORMAT_VERSION: attributes.CURRENT_FORMAT}
@@ -54,11 +53,11 @@ class Recorder:
 
     def _reset(self) -> None:
         self.lock = threading.RLock()  # re-entrant, as the collector can close an abandoned stream at any point
-        self.open_runs: weakref.WeakSet[GraphRun] = weakref.WeakSet()
-        self.open_nodes: dict[str, NodeAttempt] = {}  # by namespace, for calls from threads that carry no context
-        self.paused_runs: Recent[PausedRun] = Recent()  # by thread
-        self.flagged_replies: Recent[tuple[Reply, ...]] = Recent()  # by conversation
-        self.lone_replies: Recent[Past] = Recent()  # given outside any graph, by tool call id
+        self.open_runs: weakref.WeakSet[Any] = weakref.WeakSet()
+        self.open_nodes: dict[str, Any] = {}  # by namespace, for calls from threads that carry no context
+        self.paused_runs: Recent[PausedRun] = Recent(lambda paused: paused.characters)  # by thread
+        self.history = History()
+        self.lone_replies: Recent[Past] = Recent(size)  # given outside any graph, by tool call id
         self.modelless_nodes: Recent[bool] = Recent()  # by cache key
 
     def begin_run(self) -> bool:
@@ -70,7 +69,6 @@ class Recorder:
 
 
 def _after_fork() -> None:
-    forget_current()
     for recorder in _recorders:
         recorder._reset()
         recorder.lifecycle.forked()

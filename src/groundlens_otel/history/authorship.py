@@ -1,0 +1,244 @@
+"""Finds a model's text where it comes back, and says what it is worth there."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ..grounding.types import Finding, GroundlensScore, Passage, ToolCall
+from .blocks import as_text
+from .matching import is_value, leaves, located, sentences, words
+from .past import SpanId
+from .roles import is_prose, is_query
+
+_OPENING = 3  # words by which a sentence is looked up
+_MOST_WITH_ONE_OPENING = 16
+_PART_OF_A_SENTENCE = 40  # letters, from which the start of a sentence counts as a quote of it
+_SHORTEST_ITEM = 3  # words, in a list that counts as prose
+_MOST_SENTENCES = 5000  # of one reply
+_OVERHEAD, _BYTES_A_CHARACTER = 2000, 8  # the memory that a writing takes, with its sentences
+
+
+class Piece(NamedTuple):
+    """A reply's text, or the prose in one argument of a call that it asks for."""
+
+    text: str
+    is_answer: bool
+    tool: str | None = None
+    argument: str | None = None
+
+
+class Sentence:
+    """One that is `copied` stood in its writer's prompt: repeating evidence does not use it up."""
+
+    __slots__ = ("copied", "end", "faulty", "kept", "piece", "spelt", "start", "writing")
+
+    def __init__(self, writing: "Writing", piece: Piece, start: int, end: int, copied: bool) -> None:
+        self.writing, self.piece, self.start, self.end, self.copied = writing, piece, start, end, copied
+        self.spelt = " ".join(words(piece.text[start:end]))  # one string takes far less memory than its words
+        self.kept = ""  # what the evidence bore out
+        self.faulty = False  # it is why its writer was flagged
+
+
+class Writing:
+    """What one reply wrote, and what that is worth. It outlives its run, so it ends up holding no prompt."""
+
+    def __init__(self, text: str, calls: Sequence[ToolCall], is_answer: bool, span: SpanId | None) -> None:
+        self.text, self.calls, self.is_answer, self.span = text, calls, is_answer, span
+        self.length = len(text) + sum(len(leaf) for call in calls for leaf in leaves(call.arguments))
+        self.run, self.ended_at = "", 0
+        self._sentences: list[Sentence] | None = None
+        self.shown: Sequence[str] = ()  # the texts of its prompt, until its sentences are known
+        self.settle: Callable[[Any], object] | None = None  # scores it, as long as that is still to be done
+        self.score: GroundlensScore | None = None
+        self.rejected = False  # by a guard
+        self.doubted: frozenset[str] = frozenset()  # the values in its findings
+        self.edits: dict[str, Mapping[str, Any]] = {}  # by call id, the arguments that ran in place of those asked for
+        # Kept only for a policy: the passages that this reply was the first to see, and every tool behind it.
+        self.saw: Sequence[tuple[Passage, str]] = ()
+        self.tools: frozenset[str] = frozenset()
+
+    def _pieces(self) -> list[Piece]:
+        """A query is left out, since a search may well return the very words that it looked for. So is code."""
+        found = [Piece(self.text, self.is_answer)]
+        for call in self.calls:
+            for name, value in call.arguments.items():
+                is_answer = self.is_answer and name in call.answer_arguments
+                if isinstance(value, str):
+                    if is_answer or (is_prose(value) and not is_query(name)):
+                        found.append(Piece(value, is_answer, call.name, name))
+                elif not is_query(name) and any(is_prose(leaf, _SHORTEST_ITEM) for leaf in leaves(value)):
+                    # With its keys, since a list of to-dos comes back whole, and its statuses are the model's too.
+                    found.append(Piece("\n".join(leaves(value, keys=True)), False, call.name, name))
+        return found
+
+    @property
+    def characters(self) -> int:
+        """Roughly what it keeps alive."""
+        seen = sum(map(len, self.shown)) + sum(len(passage.text) for passage, _ in self.saw)
+        return _OVERHEAD + _BYTES_A_CHARACTER * self.length + seen
+
+    def split(self) -> list[Sentence]:
+        """Its sentences, which are worked out at the first call."""
+        shown = self.shown
+        if self._sentences is None:
+            spans = [(piece, *span) for piece in self._pieces() for span in sentences(piece.text)][:_MOST_SENTENCES]
+            found = [Sentence(self, *span, _is_in(span[0].text[span[1] : span[2]], shown)) for span in spans]
+            found = [sentence for sentence in found if sentence.spelt]
+            if self._sentences is None:  # another thread may have been quicker
+                self._sentences, self.shown = found, ()
+        return self._sentences
+
+    def weigh(self, evidence: Sequence[Passage], score: GroundlensScore | None) -> None:
+        """An answer keeps its sentences that have no finding.
+
+        Other text was not judged claim by claim, so it keeps only the words that its writer's evidence holds.
+        """
+        findings = score.findings if score else ()
+        known = _Vocabulary(evidence)
+        for sentence in self.split():
+            piece = sentence.piece
+            own = [finding for finding in findings if _lies_in(finding, sentence)]
+            if score is not None and not findings and score.triage != "trusted":  # a scorer that does not say where
+                sentence.faulty = score.flagged and (piece.tool is None or piece.is_answer)
+            elif own:
+                sentence.faulty = bool(score and score.flagged) and any(each.status != "unverified" for each in own)
+            elif score is not None and piece.is_answer:
+                sentence.kept = piece.text[sentence.start : sentence.end]
+            elif not sentence.copied:
+                sentence.kept = known.only(piece.text[sentence.start : sentence.end])
+        at_fault = [sentence.spelt for sentence in self.split() if sentence.faulty and not findings]
+        at_fault += [text for finding in findings for text in self.words_at(finding)]
+        self.doubted = frozenset(
+            word for text in at_fault for word in words(text) if is_value(word) and word not in known
+        )
+        if score is not None and score.triage != "trusted":  # our explanation quotes what is at fault
+            piece = Piece(score.explanation, is_answer=False)
+            explained = [Sentence(self, piece, *span, copied=False) for span in sentences(piece.text)]
+            self._sentences = self.split() + [sentence for sentence in explained if sentence.spelt]
+        self.score = score
+
+    def words_at(self, finding: Finding) -> Iterator[str]:
+        if finding.tool is None:
+            yield self.text[finding.start : finding.end]
+        for call in self.calls:
+            if call.name == finding.tool and finding.argument is not None and finding.argument in call.arguments:
+                yield finding.text or as_text(call.arguments[finding.argument])[finding.start : finding.end]
+
+
+class Quote(NamedTuple):
+    sentence: Sentence
+    start: int
+    end: int
+
+
+class Quotable:
+    """The sentences of some writings, by their first words."""
+
+    def __init__(self, writings: Iterable[Writing]) -> None:
+        self._by_opening: dict[tuple[str, ...], list[tuple[list[Sentence], int]]] = defaultdict(list)
+        for writing in writings:
+            for at, sentence in enumerate(written := writing.split()):
+                opening = tuple(sentence.spelt.split(" ", _OPENING)[:_OPENING])
+                self._by_opening[opening].append((written, at))
+        self._first_words = {opening[0] for opening in self._by_opening}
+
+    def quotes(self, text: str, least: Callable[[Writing], int | None]) -> list[Quote]:
+        """The quotes in a text, in order.
+
+        A run of sentences counts if it has as many letters as `least` asks of its writing, or is most of the text.
+        None rules the writing out.
+        """
+        if not self._first_words:
+            return []
+        spans = list(located(text))
+        spelt = [word for word, _, _ in spans]
+        found: list[Quote] = []
+        free, half = 0, _letters(spelt) // 2
+        for at, word in enumerate(spelt):
+            if at < free or word not in self._first_words:
+                continue
+            openings = {tuple(spelt[at : at + count]) for count in range(1, _OPENING + 1)}
+            starts = [
+                each for key in sorted(openings) for each in self._by_opening.get(key, ())[-_MOST_WITH_ONE_OPENING:]
+            ]
+            start = at
+            for written, first in starts:
+                if (needed := least(written[first].writing)) is None or not (run := _run(written, first, spelt, at)):
+                    continue
+                if _letters(spelt[at : run[-1][2]]) >= min(needed, half + 1):
+                    found += [Quote(sentence, spans[low][1], spans[high - 1][2]) for sentence, low, high in run]
+                    start = max(start, run[-1][2])
+            free = start
+        return sorted(found, key=lambda quote: quote.start)
+
+
+def blanked(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """The text without these stretches. Quotation marks and line ends stay, so that JSON keeps its shape."""
+    parts, done = [], 0
+    for start, end in sorted(spans):
+        if end > done:
+            start = max(start, done)
+            cut = text[start:end].replace('\\"', "")
+            parts += [text[done:start], "".join(char for char in cut if char in '"\n{}[]') if '"' in cut else " "]
+            done = end
+    return "".join([*parts, text[done:]])
+
+
+def _run(written: list[Sentence], first: int, spelt: list[str], at: int) -> list[tuple[Sentence, int, int]]:
+    """The sentences from `first` on that follow each other in the words from `at` on, each with its place there."""
+    run = []
+    for index in range(first, len(written)):
+        own = written[index].spelt.split(" ")
+        same = next((count for count, word in enumerate(own) if spelt[at + count : at + count + 1] != [word]), len(own))
+        if same == len(own) or _letters(own[:same]) >= _PART_OF_A_SENTENCE:
+            run.append((written[index], at, at + same))
+        if same < len(own):
+            break
+        at += same
+    return run
+
+
+def _letters(spelt: Sequence[str]) -> int:
+    """In bytes, since a Chinese character says as much as three letters."""
+    return len("".join(spelt).encode(errors="replace"))
+
+
+def _is_in(sentence: str, texts: Iterable[str]) -> bool:
+    bare = sentence.rstrip(".。")
+    return any(_holds(text, bare) for text in texts)
+
+
+def _holds(text: str, part: str) -> bool:
+    """As whole words: 239 is not in 12390."""
+    at = text.find(part) if part else -1
+    while at >= 0:
+        edges = text[at - 1 : at] + text[at + len(part) : at + len(part) + 1]
+        if not part.isascii() or not any(map(str.isalnum, edges)) or text[at - 2 : at] == "\\n":
+            return True
+        at = text.find(part, at + 1)
+    return False
+
+
+def _lies_in(finding: Finding, sentence: Sentence) -> bool:
+    piece = sentence.piece
+    if (finding.tool, finding.argument) != (piece.tool, piece.argument):
+        return False
+    if finding.text and piece.text[finding.start : finding.end] != finding.text:  # the argument is a list or an object
+        return f" {' '.join(words(finding.text))} " in f" {sentence.spelt} " or sentence.spelt in finding.text.lower()
+    return finding.start < sentence.end and sentence.start < max(finding.end, finding.start + 1)
+
+
+class _Vocabulary:
+    """The words of some evidence. It is read only as far as need be."""
+
+    def __init__(self, evidence: Sequence[Passage]) -> None:
+        self._unread = list(evidence)
+        self._words: set[str] = set()
+
+    def __contains__(self, word: str) -> bool:
+        while word not in self._words and self._unread:
+            self._words.update(words(self._unread.pop().text))
+        return word in self._words
+
+    def only(self, text: str) -> str:
+        return blanked(text, [(start, end) for word, start, end in located(text) if word not in self]).strip()

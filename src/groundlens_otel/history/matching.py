@@ -1,0 +1,49 @@
+"""Words as they are compared: whatever their letter case, markup, JSON escapes and line numbers."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from itertools import chain
+
+_LETTER = r"(?:[^\W_]|\\u[0-9a-fA-F]{4})"
+# Group 1 is a word; an id, amount or address is one word. The other branches step over what only looks like a word.
+_WORD = re.compile(rf"\\[nrt]|^ *\d+(?:\t|  )|({_LETTER}+(?:(?:[-.@_+]|(?<=\d)[,:](?=\d)){_LETTER}+)*)", re.MULTILINE)
+_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[。！？]|(?=\\n)|$)", re.MULTILINE)
+_AMOUNT = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+\.\d+")
+_DEEPEST = 32
+
+
+def located(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each word with its start and end."""
+    for found in _WORD.finditer(text):
+        if word := found[1]:
+            if "\\" in word:
+                word = json.loads(f'"{word}"')
+            if word[0].isdigit() and _AMOUNT.fullmatch(word):  # 1,200.50 is 1200.5
+                word = word.replace(",", "")
+                word = word.rstrip("0").rstrip(".") if "." in word else word
+            yield word.lower(), *found.span()
+
+
+def words(text: str) -> list[str]:
+    return [word for word, _, _ in located(text)]
+
+
+def sentences(text: str) -> Iterator[tuple[int, int]]:
+    return (found.span() for found in _SENTENCE.finditer(text))
+
+
+def is_value(word: str) -> bool:
+    """Whether the word is an id, amount or address, which seldom stands in two texts by chance."""
+    return len(word) > 2 and ("@" in word or any(map(str.isdigit, word)))
+
+
+def leaves(value: object, keys: bool = False, depth: int = 0) -> Iterator[str]:
+    """Each string and number in an argument's value, and each key if those are asked for."""
+    if isinstance(value, Mapping):
+        value = list(chain.from_iterable(value.items()) if keys else value.values())
+    if isinstance(value, list | tuple):
+        for item in value if depth < _DEEPEST else ():
+            yield from leaves(item, keys, depth + 1)
+    elif isinstance(value, str | int | float) and not isinstance(value, bool):
+        yield str(value)
