@@ -8,9 +8,11 @@ import textwrap
 import urllib.request
 from contextlib import contextmanager
 
+import psutil
 import pytest
 
 from groundlens_otel import load_traces
+from tests.scoring.support import is_running
 from tests.support import exported, python_environment, run_python, until
 
 SET_UP = """
@@ -50,7 +52,8 @@ def server(folder, source, command, **env):
             child.wait(120)
 
 
-def test_gunicorn_with_preload(tmp_path):
+@pytest.mark.parametrize("worker", ["sync", "gevent"])
+def test_gunicorn_with_preload(tmp_path, worker):
     source = """
         graph.invoke({"log": []})  # so that the fork comes while the model loads
 
@@ -59,6 +62,7 @@ def test_gunicorn_with_preload(tmp_path):
             return [graph.invoke({"log": []})["log"][-1].encode()]
     """
     command = "gunicorn --preload --workers 2 --timeout 120 --graceful-timeout 90 --bind fd://{fd} app:app"
+    command += f" --worker-class {worker}"
     with server(tmp_path, source, command, SCORER="claims", HOME=str(tmp_path), HF_HUB_CACHE=_hub_cache()) as url:
         for _ in range(10):
             assert urllib.request.urlopen(url, timeout=120).read() == b"The fare is $100."
@@ -94,12 +98,13 @@ def test_uvicorn_with_a_client_that_disconnects(tmp_path):
 
         @app.get("/")
         async def stream():
-            updates = chain(speak=says("a"), stall=stall).astream({"log": []}, stream_mode="tasks")
+            fare = says("The fare is $100.", "The fare is $100.")
+            updates = chain(speak=fare, stall=stall).astream({"log": []}, stream_mode="tasks")
             return StreamingResponse(f"{update['name']}\\n" async for update in updates)
 
         FastAPIInstrumentor.instrument_app(app, exclude_spans=["send", "receive"])
     """
-    with server(tmp_path, source, "uvicorn --fd {fd} app:app") as url:
+    with server(tmp_path, source, "uvicorn --fd {fd} app:app", SCORER="claims") as url:
         with urllib.request.urlopen(url, timeout=120) as response:
             while response.readline() != b"stall\n":
                 pass
@@ -134,6 +139,66 @@ def test_multiprocessing(tmp_path, method):
     """
     run_python(SET_UP + textwrap.dedent(source), tmp_path)
     assert scores(tmp_path) == ["trusted"] * 5
+
+
+def test_a_recycled_celery_child_exports_every_answer(tmp_path):
+    source = """
+        import billiard
+
+        def work():
+            graph.invoke({"log": []})
+
+        work()
+        pool = billiard.Pool(2, maxtasksperchild=2)
+        for result in [pool.apply_async(work) for _ in range(5)]:
+            result.get(120)
+        pool.close()
+        pool.join()
+    """
+    run_python(SET_UP + textwrap.dedent(source), tmp_path, SCORER="claims")
+    assert scores(tmp_path) == ["trusted"] * 6
+
+
+def test_gevent(tmp_path):
+    source = """
+        import gevent, psutil
+
+        gevent.joinall([gevent.spawn(graph.invoke, {"log": []}) for _ in range(20)], raise_error=True)
+        flushing, ticks = gevent.spawn(GroundlensInstrumentor().flush, 120), 0
+        while not flushing.ready():
+            gevent.sleep(0.001)
+            ticks += 1
+        print(ticks > 10, len(psutil.Process().children()))
+        graph.invoke({"log": []})
+    """
+    patch = "from gevent import monkey; monkey.patch_all()"
+    done = run_python(patch + SET_UP + textwrap.dedent(source), tmp_path, SCORER="claims")
+    assert (done.stdout, done.stderr, scores(tmp_path)) == ("True 1\n", "", ["trusted"] * 21)
+
+
+def test_a_notebook_that_is_interrupted(tmp_path):
+    manager = pytest.importorskip("jupyter_client").KernelManager(ip="127.0.0.1")
+    manager.connection_file = str(tmp_path / "kernel.json")
+    environment = python_environment(SCORER="claims", IPYTHONDIR=str(tmp_path))
+    manager.start_kernel(cwd=tmp_path, env=environment)
+    client = manager.client()
+
+    def cell(source):
+        assert client.execute_interactive(source, timeout=120)["content"]["status"] == "ok"
+        return psutil.Process(manager.provisioner.pid).children()
+
+    try:
+        client.start_channels()
+        client.wait_for_ready(120)
+        answer = "await graph.ainvoke({'log': []}); GroundlensInstrumentor().flush(120)"
+        (child,) = cell(SET_UP + answer)
+        manager.interrupt_kernel()
+        assert cell(answer) == [child]
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+    assert scores(tmp_path) == ["trusted"] * 2
+    until(lambda: not is_running(child))
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
