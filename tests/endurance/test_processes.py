@@ -163,17 +163,27 @@ def test_gevent(tmp_path):
     source = """
         import gevent, psutil
 
+        def watch(pid):
+            while os.getpid() == pid:
+                gevent.sleep(0)
+            os.write(2, b"a greenlet ran in a copy of the application")
+
+        watching = gevent.spawn(watch, os.getpid())
         gevent.joinall([gevent.spawn(graph.invoke, {"log": []}) for _ in range(20)], raise_error=True)
         flushing, ticks = gevent.spawn(GroundlensInstrumentor().flush, 120), 0
         while not flushing.ready():
             gevent.sleep(0.001)
             ticks += 1
-        print(ticks > 10, len(psutil.Process().children()))
+        watching.kill()
+        (child,) = psutil.Process().children()
+        child.kill()
+        child.wait()
+        print(ticks > 10)
         graph.invoke({"log": []})
     """
     patch = "from gevent import monkey; monkey.patch_all()"
     done = run_python(patch + SET_UP + textwrap.dedent(source), tmp_path, SCORER="claims")
-    assert (done.stdout, done.stderr, scores(tmp_path)) == ("True 1\n", "", ["trusted"] * 21)
+    assert (done.stdout, done.stderr, scores(tmp_path)) == ("True\n", "", ["trusted"] * 21)
 
 
 def test_a_notebook_that_is_interrupted(tmp_path):

@@ -31,6 +31,6 @@ def ask(queue, response=FEE, context=FEE, timeout=120):
 
 def is_running(process):
     try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
     except psutil.NoSuchProcess:
         return False

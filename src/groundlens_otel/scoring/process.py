@@ -11,6 +11,7 @@ from ..common.alarms import call_later
 from ..common.shield import warn_once
 from ..grounding.forks import unforked
 from ..grounding.types import UnscorableError
+from ..internals.greenlets import SpawnedProcess, popen_would_fork
 from .failures import scorer_failed, scorer_timed_out
 from .wire import GREETING, Parcel, SentTexts, receive, send
 
@@ -106,21 +107,24 @@ class ScoringProcess:
         self.stop()
         if self._timed_out:
             return scorer_timed_out(seconds)
-        if not self._greeted and self._child.returncode >= 0:
+        if not self._greeted and (self._child.returncode or 0) >= 0:
             return NoProcessError()
         warn_once("The scoring process died, perhaps for want of memory. Its answer goes unscored; another is started")
         return UnscorableError("error", "The scoring process died.")
 
 
-def _spawn() -> "subprocess.Popen[bytes]":
+def _spawn() -> "subprocess.Popen[bytes] | SpawnedProcess":
     # The path is given as arguments, since PYTHONPATH may hold a `sitecustomize` that instruments the process.
     path = [entry or os.curdir for entry in sys.path if isinstance(entry, str)]
+    command = [sys.executable, "-P", "-c", _PROGRAM, *path]
     environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": ""}
+    if popen_would_fork():
+        return SpawnedProcess(command, environment)
     out_of_the_terminal: dict[str, Any] = {"start_new_session": True}
     if sys.platform == "win32":
         out_of_the_terminal = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
     return subprocess.Popen(
-        [sys.executable, "-P", "-c", _PROGRAM, *path],
+        command,
         bufsize=0,  # a buffer has a lock, which a fork could copy while it is held
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

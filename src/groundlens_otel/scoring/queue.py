@@ -40,17 +40,20 @@ class ScoringQueue:
         self.inline = settings.scoring == "inline"
         self._settings, self._on_depth = settings, metrics.queue_changed
         self._judge = None if settings.judge is None else ModelJudge(settings, metrics.judged)
+        self._unsettled: set[Job] = set()
         self.reset()
 
     def reset(self) -> None:
         """Start afresh. After a fork, the waiting answers are the parent's, and the workers are gone."""
+        for job in self._unsettled:  # under gevent, the workers are greenlets, and those do outlive a fork
+            job.claimed = True
         processes = self._settings.scoring_processes
         self._local = LocalScorer(self.scorer, processes)
         if self._judge is not None:
             self._judge.reset()
         self._workers = {kind: Workers(max(processes, 1) + spare) for kind, spare in _SPARE_WORKERS.items()}
         self._changed = threading.Condition()
-        self._unsettled: set[Job] = set()
+        self._unsettled = set()
         self._characters = 0
         self._closed = False
 

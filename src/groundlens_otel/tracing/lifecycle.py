@@ -2,32 +2,45 @@
 
 import atexit
 import multiprocessing.util
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import wait
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from opentelemetry import trace
 from opentelemetry.sdk.trace import SpanProcessor
 
 from ..common.shield import warn_once
 from ..common.threads import start_call
+from ..grounding.types import UnscoredReason
 from ..internals import celery, sdk
 from ..internals.exporters import split_large_batches
 from ..internals.patching import Undo
-
-if TYPE_CHECKING:
-    from .recorder import Recorder
+from ..scoring.queue import ScoringQueue
+from ..telemetry import redaction
+from ..telemetry.content import Content
 
 EXIT_SECONDS = 30.0
 _LAST_BATCH_SECONDS = 5.0
 _SHARE_OF_FLUSH = 0.75  # the exporter needs the rest of the time
 
 
+class _Recording(Protocol):
+    """What is needed of the recorder, which owns the lifecycle."""
+
+    lock: "threading.RLock"
+    content: Content
+    scoring: ScoringQueue | None
+
+    @property
+    def open_runs(self) -> Iterable[Any]: ...
+
+
 class Lifecycle(SpanProcessor):
     """Stands first among the provider's processors. It looks at no span."""
 
-    def __init__(self, recorder: "Recorder", provider: trace.TracerProvider | None) -> None:
+    def __init__(self, recorder: _Recording, provider: trace.TracerProvider | None) -> None:
         self._recorder = recorder
         self._given = provider
         self._provider: trace.TracerProvider | None = None  # once attached
@@ -80,7 +93,7 @@ class Lifecycle(SpanProcessor):
 
     def detach(self) -> None:
         self._exit_hooked = True  # for good: runs that are still going must not attach again
-        self._close_queue()
+        self._finish_spans(EXIT_SECONDS, "shutdown")
         atexit.unregister(self.shutdown)
         if self._unsplit is not None:
             self.wait(_LAST_BATCH_SECONDS)
@@ -91,27 +104,34 @@ class Lifecycle(SpanProcessor):
     def wait(self, timeout: float) -> bool:
         """Wait for pending scores, and then for the export of their spans."""
         deadline = time.monotonic() + timeout
-        if self._recorder.scoring is not None and not self._recorder.scoring.drain(timeout):
+        scoring = self._recorder.scoring
+        if not redaction.drain(timeout) or (scoring is not None and not scoring.drain(_left(deadline))):
             return False
         for processor in sdk.processors_of(self._provider):
             if processor is not self:  # the SDK's batch processor ignores its time-out
-                wait([start_call(processor.force_flush)], max(deadline - time.monotonic(), 0))
+                wait([start_call(processor.force_flush)], _left(deadline))
         return True
 
     def force_flush(self, timeout_millis: int = 30_000) -> bool:
-        if self._recorder.scoring is not None:
-            self._recorder.scoring.flush(timeout_millis / 1000 * _SHARE_OF_FLUSH, "overloaded")
+        self._finish_spans(timeout_millis / 1000 * _SHARE_OF_FLUSH, "overloaded")
         return True
 
     def shutdown(self) -> None:
         for run in list(self._recorder.open_runs):  # streams that were left unfinished
             run.finish(error=GeneratorExit())
-        self._close_queue()
+        self._finish_spans(EXIT_SECONDS, "shutdown")
 
-    def _close_queue(self) -> None:
+    def _finish_spans(self, seconds: float, reason: UnscoredReason) -> None:
+        """Wait for the spans that are being redacted or scored. A score that takes longer is given up."""
+        deadline = time.monotonic() + seconds
+        redaction.drain(seconds)
         if self._recorder.scoring is not None:
-            self._recorder.scoring.flush(EXIT_SECONDS, "shutdown", close=True)
+            self._recorder.scoring.flush(_left(deadline), reason, close=reason == "shutdown")
 
     def _flush_child(self) -> None:
         self.shutdown()
         self.wait(_LAST_BATCH_SECONDS)
+
+
+def _left(deadline: float) -> float:
+    return max(deadline - time.monotonic(), 0)
