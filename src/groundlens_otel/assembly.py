@@ -9,7 +9,8 @@ from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
 
-from .policy import ToolExecutionBlockedError, gate, install
+from .policy import ToolExecutionBlockedError, install
+from .policy.clearances import deciders_of_starting
 from .policy.interceptors import AnnouncedCall, Interceptor
 from .policy.latch import current_attempt
 from .policy.questions import LiveCall
@@ -74,11 +75,11 @@ class AssemblyCallbackHandler(BaseCallbackHandler):
     ) -> None:
         attempt = current_attempt()
         call = AnnouncedCall(serialized, input_str, {"run_id": run_id, **kwargs}, attempt)
-        if self._decider in gate.deciders_of_starting(call.tool):
+        if self._decider in deciders_of_starting(call.tool):
             return
         if attempt is not None:
             attempt.check()
-        call.event_loop = gate.free_loop(attempt)
+        call.event_loop = call.free_loop()
         ruling = Ruling(call, (self._decider,))
         finish(ruling.weigh())
         finish(ruling.settle())

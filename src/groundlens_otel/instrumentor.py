@@ -26,6 +26,7 @@ class GroundlensInstrumentor(BaseInstrumentor):  # type: ignore[misc]
 
     # Class attributes, because the base class is a singleton whose `__init__` runs at each construction.
     _recorder: Recorder | None = None
+    _gate: policy.Attachment | None = None
     _undo = ExitStack()
 
     def instrumentation_dependencies(self) -> Collection[str]:
@@ -35,7 +36,9 @@ class GroundlensInstrumentor(BaseInstrumentor):  # type: ignore[misc]
         """Start tracing. Raises ValueError for a wrong option; if a policy was asked for, every tool is then denied."""
         added = any(isinstance(p, policy.PolicySpanProcessor) for p in processors_of(options.get("tracer_provider")))
         guarded = added or given("policy", options) is not None
-        if self.is_instrumented_by_opentelemetry and options.get("policy") is not None:
+        if self._gate is not None and options.get("policy") is not None:
+            if self._gate.holds(options["policy"]):
+                return
             raise RuntimeError("Already instrumented, so this policy would not be enforced. Call uninstrument() first.")
         if guarded:  # the base class only logs a conflict, which would leave the tools open
             options["raise_exception_on_conflict"] = True
@@ -85,11 +88,11 @@ class GroundlensInstrumentor(BaseInstrumentor):  # type: ignore[misc]
                     f"{error}. Tracing falls back to callbacks, so the application's spans will not nest in ours."
                 )
                 undo.callback(fallback.install(recorder))
-            self._recorder, self._undo = recorder, undo.pop_all()
+            self._recorder, self._gate, self._undo = recorder, gate, undo.pop_all()
         _warn_of_peers()
 
     def _uninstrument(self, **options: Any) -> None:
-        self._recorder = None
+        self._recorder = self._gate = None
         self._undo.close()
 
 

@@ -166,3 +166,31 @@ def test_broken_telemetry_changes_no_decision(guarded, tools, monkeypatch):
     with pytest.raises(ToolExecutionBlockedError):
         tools.delete_files.invoke({})
     assert tools.names == ["get_weather"]
+
+
+def approver_up_to(limit):
+    return lambda request: request["arguments"]["amount"] <= limit
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: EXAMPLE_POLICY, lambda: PolicySpanProcessor(deny="delete_*", approver=approver_up_to(5))]
+)
+def test_the_same_policy_again_changes_nothing(make, traced, tools):
+    trace = traced(policy=make())
+    GroundlensInstrumentor().instrument(policy=make())
+    with pytest.raises(ToolExecutionBlockedError):
+        tools.delete_files.invoke({})
+    assert decisions(trace) == ["delete_files deny"]
+
+
+@pytest.mark.parametrize(
+    "change", [{"deny": "other"}, {"mode": "observe"}, {"on_deny": "reply"}, {"approver": approver_up_to(6)}]
+)
+def test_a_different_policy_raises_and_leaves_the_first_in_force(change, traced, tools):
+    options = {"deny": "delete_files", "approver": approver_up_to(5)}
+    traced(policy=PolicySpanProcessor(**options))
+    with pytest.raises(RuntimeError, match="Already instrumented"):
+        GroundlensInstrumentor().instrument(policy=PolicySpanProcessor(**options | change))
+    assert tools.get_weather.invoke({}) == "get_weather done"
+    with pytest.raises(ToolExecutionBlockedError):
+        tools.delete_files.invoke({})

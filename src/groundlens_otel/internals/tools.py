@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from copy import deepcopy
 from enum import Enum
 from typing import Any
 
+import wrapt
 from langchain_core.tools import BaseTool, StructuredTool, base
 
-from .patching import Layer, Undo, Wrapper, require, wrap, wrap_in_subclasses
+from .patching import Layer, Undo, Wrapper, _Patch, require, wrap, wrap_in_subclasses
 
 Parsed = tuple[tuple[Any, ...], dict[str, Any]]
 
 _TOOL = "langchain_core.tools.base:BaseTool"
 _PARSE = "_to_args_and_kwargs"
+_fetch = object.__getattribute__
 
 
 class Way(Enum):
@@ -24,6 +27,26 @@ class Way(Enum):
     BODY = ("_run", "_arun")
 
 
+class _LateMethod(wrapt.CallableObjectProxy):  # type: ignore[type-arg]
+    """Passes for a method, and calls it through a wrapper. wrapt keeps to itself the names that start with `_self_`."""
+
+    def __init__(self, method: Callable[..., Any], tool: BaseTool, name: str, wrapper: Wrapper) -> None:
+        super().__init__(method)
+        self._self_place, self._self_wrapper = (tool, name), wrapper
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self._self_wrapper(self.__wrapped__, self._self_place[0], args, kwargs)
+
+    def __reduce_ex__(self, protocol: object) -> Any:
+        return getattr, self._self_place
+
+    def __copy__(self) -> Any:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        return getattr(deepcopy(self._self_place[0], memo), self._self_place[1])
+
+
 def parse(tool: BaseTool, given: Any, call_id: str | None) -> Parsed:
     """The positional and keyword arguments that the tool's body would get."""
     parsed: Parsed = getattr(tool, _PARSE)(dict(given) if isinstance(given, dict) else given, call_id)
@@ -32,7 +55,8 @@ def parse(tool: BaseTool, given: Any, call_id: str | None) -> Parsed:
 
 def entry_to_body(tool: BaseTool) -> Callable[..., Any]:
     """The method to which LangChain passes the parsed arguments."""
-    return tool._run
+    body: Callable[..., Any] = _fetch(tool, "_run")
+    return body
 
 
 def body_of(tool: BaseTool) -> Callable[..., Any]:
@@ -58,21 +82,30 @@ def wrap_run(wrapper: Wrapper, async_wrapper: Wrapper) -> Undo:
         return undo.pop_all().close
 
 
-def wrap_subclasses(wrappers: Mapping[Way, tuple[Wrapper, Wrapper]], parsing: Wrapper) -> Undo:
-    """Wrap the methods that subclasses define, in every subclass that exists or comes to exist."""
+def wrap_subclasses(wrappers: Mapping[str, Wrapper], parsing: Wrapper) -> Undo:
+    """Wrap the methods of these names that a tool does not have from BaseTool, whenever and however it got them."""
     require(f"{base.__name__}:", "_is_injected_arg_type")
     require(_TOOL, "_run")
-    members = {name: each for way, pair in wrappers.items() for name, each in zip(way.value, pair, strict=True)}
-    members[_PARSE] = parsing
-    around_ainvoke = members["ainvoke"]
+    members = {**wrappers, _PARSE: parsing, "__call__": wrappers["run"]}
 
     def ainvoke(wrapped: Callable[..., Any], tool: Any, args: Any, kwargs: Any) -> Any:
         """That of LangChain's own subclasses only chooses between `invoke` and `arun`."""
         is_stock = getattr(getattr(wrapped, "__func__", None), "__globals__", {}).get("__package__") == base.__package__
-        return wrapped(*args, **kwargs) if is_stock else around_ainvoke(wrapped, tool, args, kwargs)
+        return wrapped(*args, **kwargs) if is_stock else wrappers["ainvoke"](wrapped, tool, args, kwargs)
+
+    def look_up(tool: BaseTool, name: str) -> Any:
+        """Nothing tells us when a method is set on an existing class or on one tool, so look as it is fetched."""
+        found = _fetch(tool, name)
+        if name not in wrappers or not callable(found):
+            return found
+        function = getattr(found, "__func__", None) if getattr(found, "__self__", None) is tool else None
+        is_covered = function is not None and (type(function) is _Patch or function == getattr(BaseTool, name, None))
+        return found if is_covered else _LateMethod(found, tool, name, wrappers[name])
 
     members["ainvoke"] = ainvoke
     with ExitStack() as undo:
+        BaseTool.__getattribute__ = look_up  # type: ignore[method-assign, assignment]
+        undo.callback(delattr, BaseTool, "__getattribute__")
         undo.callback(wrap(f"{_TOOL}.{_PARSE}", parsing, Layer.POLICY))
         undo.callback(wrap_in_subclasses(BaseTool, members, Layer.POLICY))
         return undo.pop_all().close

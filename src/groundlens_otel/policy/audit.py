@@ -35,13 +35,13 @@ class Audit:
         self,
         decision: Decision,
         observed: bool,
-        about: Mapping[str, Any],
+        about: Callable[[bool], Mapping[str, Any]],
         arguments: Callable[[], object],
         span: Span | None,
     ) -> Mapping[str, Any]:
-        """`about` holds the call's attributes, and `span` is the tool's. Returns the event, without content."""
+        """`about` gives the call's attributes, with or without content. Returns the event, without content."""
         values = {
-            **about,
+            **about(False),
             attributes.POLICY_OUTCOME: decision.outcome,
             attributes.POLICY_RULE: encodable(decision.rule),
             attributes.POLICY_REASON: encodable(decision.reason),
@@ -52,7 +52,7 @@ class Audit:
         _log(values)
         content, full = self._content, values
         if content.on_events or (content.on_spans and span is not None):
-            full = {**values, attributes.TOOL_ARGUMENTS: content.json(arguments()).text}
+            full = {**values, **about(True), attributes.TOOL_ARGUMENTS: content.json(arguments()).text}
             if decision.outside_reason:
                 full[attributes.POLICY_REASON] = content.text(decision.outside_reason).text
         self._emit(full if content.on_events else values)

@@ -1,18 +1,18 @@
 """Decides on all the calls that a model asked for together before any of them runs."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from typing import Any
 
 from langchain_core.tools import BaseTool
 
 from ..internals.supersteps import running_loop
 from ..internals.tool_node import NodeCall
+from .clearances import Clearance
 from .errors import InvalidInputError, ToolExecutionBlockedError
-from .gate import Clearance, free_loop
-from .latch import Attempt, current_attempt
+from .latch import Attempt, current_attempt, free_loop
 from .questions import InputCall
 from .registry import in_force
 from .rulings import Ruling
@@ -66,7 +66,13 @@ def _clearance_for(
     else:
         return nullcontext()
     found = rulings.pop((own.call["name"], own.call.get("id")), None)
-    return nullcontext() if found is None else Clearance(*found)
+    return nullcontext() if found is None else _cleared(*found)
+
+
+@contextmanager
+def _cleared(tool: BaseTool, ruling: Ruling) -> Iterator[None]:
+    with closing(Clearance(tool, [ruling])) as held, held:
+        yield
 
 
 def _once(shared: dict[str, Any], key: str, work: Waits[_Rulings]) -> Waits[_Rulings]:

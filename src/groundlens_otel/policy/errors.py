@@ -8,8 +8,11 @@ class PolicyError(ValueError):
     """A policy that cannot be put in force."""
 
 
-class ToolExecutionBlockedError(PermissionError):
-    """A tool call that policy refused. A PermissionError, because LangGraph's default RetryPolicy retries none."""
+class ToolExecutionBlockedError(PermissionError, RuntimeError):
+    """A tool call that policy refused.
+
+    LangGraph's default RetryPolicy retries no PermissionError, and its server shows clients a RuntimeError's message.
+    """
 
     def __init__(self, reason: str = "", *, tool: str = "", rule: str = "") -> None:
         self.tool, self.rule, self.reason = tool, rule, reason or blocked_message(tool, rule)

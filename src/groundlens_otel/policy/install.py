@@ -59,11 +59,12 @@ def fit_gate() -> None:
 def _install() -> Undo:
     """Install every part that fits the installed versions. With one missing, the rest serve to deny all tools."""
     from ..internals import attempts, supersteps, tool_node, tools
-    from . import batches, gate, latch
+    from . import batches, bulk_gate, clearances, gate, latch
 
+    methods = {name: each for way in tools.Way for name, each in zip(way.value, gate.wrappers(way), strict=True)}
     parts: tuple[Callable[[], Undo], ...] = (
         lambda: tools.wrap_run(*gate.wrappers(tools.Way.RUN)),
-        lambda: tools.wrap_subclasses({way: gate.wrappers(way) for way in tools.Way}, gate.hand_over_parsed),
+        lambda: tools.wrap_subclasses(methods | bulk_gate.wrappers(), clearances.hand_over_parsed),
         lambda: tool_node.around_calls(in_force, batches.around_call, batches.around_async_call),
         lambda: supersteps.watch_steps(in_force, latch.StepState, lambda step: step.halt is not None),
         lambda: attempts.around_attempts(latch.around_attempt, Layer.POLICY),

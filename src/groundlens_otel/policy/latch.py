@@ -3,6 +3,7 @@
 No exception class gets past every handler, so each attempt of a node raises it again on the way out.
 """
 
+import asyncio
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -146,6 +147,12 @@ def current_attempt(config: Mapping[str, Any] | None = None) -> Attempt | None:
         return attempt
     state, task_id = supersteps.state_in(config)
     return state.attempts.get(task_id) if isinstance(state, StepState) else None
+
+
+def free_loop(attempt: Attempt | None) -> asyncio.AbstractEventLoop | None:
+    """The loop of the async run that this thread works for, unless waiting here would block it."""
+    loop = None if attempt is None else attempt.state.step.event_loop
+    return None if loop is None or loop is supersteps.running_loop() else loop
 
 
 def around_attempt(task: PregelExecutableTask, number: int) -> AbstractContextManager[None]:

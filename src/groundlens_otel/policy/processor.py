@@ -1,5 +1,6 @@
 """The public face of a policy, and how the instrumentor puts one in force."""
 
+import inspect
 import os
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Self, cast
@@ -35,6 +36,18 @@ class _Policy(Decider):
     def decide(self, call: LiveQuestion) -> Decision:
         call.agent_id = self._agent_id or state.agent_id
         return self.rules.decide(call)
+
+    def says_the_same_as(self, other: Decider) -> bool:
+        return isinstance(other, _Policy) and self._content() == other._content()
+
+    def _content(self) -> object:
+        """A module that is run again makes its approver anew, so a function counts by its code and what it holds."""
+        approver: Any = self._approver
+        if inspect.isfunction(approver):
+            held = [cell.cell_contents for cell in approver.__closure__ or ()]
+            approver = (approver.__code__, approver.__defaults__, approver.__kwdefaults__, held)
+        reasons = [rule.reason for rule in self.rules.rules]
+        return self.rules.lines(), reasons, self.observes, self.replies, approver, self._timeout, self._agent_id
 
     def seek_approval(self, call: LiveQuestion, pending: Decision) -> Decision:
         approver = cast(Approver, self._approver)
@@ -132,6 +145,11 @@ class Attachment:
 
     def needs_grounding(self) -> bool:
         return bool(install.policies) and any(decider.needs_grounding for decider in in_force())
+
+    def holds(self, policy: object) -> bool:
+        """Whether a policy that says the same is in force, as when the module that sets it up is run again."""
+        wanted = _loaded(policy)
+        return wanted is not None and any(map(wanted._decider.says_the_same_as, self.deciders()))
 
     def detach(self) -> None:
         with install.lock:

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any
 
@@ -16,11 +16,12 @@ from ..telemetry.content import encodable
 from ..tracing import live
 from .errors import InvalidInputError, NotScoredYetError
 from .json_values import as_json
-from .latch import Attempt
+from .latch import Attempt, free_loop
 from .registry import state
 from .tool_input import Arguments, read_arguments, without_plumbing
 
 GROUNDING_SECONDS = 30.0
+UNDECLARED = "(undeclared)"
 
 
 class LiveCall:
@@ -39,6 +40,17 @@ class LiveCall:
     @property
     def was_read(self) -> bool:
         return self._arguments is not None
+
+    def free_loop(self) -> asyncio.AbstractEventLoop | None:
+        return free_loop(self.attempt)
+
+    def take_over(self, earlier: "LiveCall") -> None:
+        """Keep what was found out when the same call met an earlier gate."""
+        self.agent_id, self.grounded, self.call_id = earlier.agent_id, earlier.grounded, self.call_id or earlier.call_id
+
+    def as_given(self) -> Any:
+        """The input to pass on to the tool."""
+        raise NotImplementedError
 
     def arguments(self) -> Mapping[str, Any] | None:
         return self._as_decided() if self._read().fit else None
@@ -86,7 +98,11 @@ class LiveCall:
                 self.grounded["unsupported_args"] = list(unsupported)
         return self.grounded
 
-    def attributes(self) -> dict[str, Any]:
+    def declared(self) -> Collection[str]:
+        """The names of the arguments that the tool declares. A model may have made up any others."""
+        return self._read().declared
+
+    def attributes(self, with_content: bool) -> dict[str, Any]:
         values: dict[str, Any] = {attributes.TOOL_NAME: encodable(self.tool)}
         for key, text in (
             (attributes.TOOL_CALL_ID, self.call_id),
@@ -98,7 +114,10 @@ class LiveCall:
         if self.grounded is not None:
             values[attributes.POLICY_TRIAGE] = self.grounded["triage"]
             if "unsupported_args" in self.grounded:
-                values[attributes.POLICY_UNSUPPORTED_ARGS] = [*map(encodable, self.grounded["unsupported_args"])]
+                values[attributes.POLICY_UNSUPPORTED_ARGS] = [
+                    encodable(name) if with_content or name in self.declared() else UNDECLARED
+                    for name in self.grounded["unsupported_args"]
+                ]
         return values
 
     def _as_decided(self) -> dict[str, Any]:
@@ -125,9 +144,17 @@ class InputCall(LiveCall):
     def __init__(
         self, tool: BaseTool, given: Any, call_id: str | None, attempt: Attempt | None, is_checked: bool
     ) -> None:
+        self._envelope = (
+            given if not is_checked and isinstance(given, dict) and given.get("type") == "tool_call" else None
+        )
+        if self._envelope is not None:
+            given, call_id = given.get("args"), given.get("id")
         super().__init__(tool.name, call_id, attempt, None)
         self._tool, self._given, self._is_checked = tool, given, is_checked
         self.parsed: tools.Parsed | Exception | None = None
+
+    def as_given(self) -> Any:
+        return self._envelope or self._given
 
     def matches(self, fingerprint: str, generated: Mapping[str, Any]) -> bool:
         """A default such as a new id differs at each parse, so take over the earlier call's if all else is equal."""

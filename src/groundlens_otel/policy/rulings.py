@@ -64,6 +64,17 @@ class Ruling:
         """Whether the graph halts or pauses here."""
         return self._pause is not None or (self.is_denied and not self._replies)
 
+    def covers(self, call: LiveCall) -> bool:
+        """Whether a call at a later gate is the one that was ruled on."""
+        own = self.call
+        if call.call_id and own.call_id and call.call_id != own.call_id:
+            return False
+        return not self.rests_on_arguments or call.matches(own.fingerprint(), own.generated())
+
+    def pass_to(self, call: LiveCall) -> None:
+        call.take_over(self.call)
+        self.call = call
+
     def settle(self) -> Waits[None]:
         """Get every approval that the call needs, until one is refused or needs a pause."""
         while self._pending and not self.is_denied and self._pause is None:
@@ -153,7 +164,7 @@ class Ruling:
             self._unrecorded.append((self.decision, False))
         for decision, observed in self._unrecorded:
             with _shield:
-                event = registry.audit().write(decision, observed, self.call.attributes(), self.call.recorded, span)
+                event = registry.audit().write(decision, observed, self.call.attributes, self.call.recorded, span)
                 for other in _callback_spans():
                     other.add_event(attributes.POLICY_EVENT, event)
 

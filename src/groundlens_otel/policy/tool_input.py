@@ -1,7 +1,7 @@
 """Works out the values that a tool's body will really get."""
 
 import inspect
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple, get_type_hints
 
@@ -24,6 +24,7 @@ _PLUMBING = ("run_manager", "callbacks")
 class Arguments(NamedTuple):
     values: dict[str, Any]  # without the injected ones
     fit: bool = True  # False if one cannot be read as its declared type
+    declared: Collection[str] = ()
     defaulted: tuple[str, ...] = ()
     generated: Mapping[str, str] = {}  # those that a default factory made, each with its key in the input
 
@@ -51,7 +52,7 @@ def read_arguments(tool: BaseTool, parsed: tools.Parsed, validated_input: Mappin
     values = {names[n] if n < len(names) else f"{UNNAMED}{n or ''}": value for n, value in enumerate(positional)}
     values |= {name: value for name, value in keywords.items() if name not in hidden}
     if isinstance(schema, dict):
-        return _by_json_schema(values, schema)
+        return _by_json_schema(values, schema)._replace(declared=names)
     fit = (is_model and validated_input is not None) or _coerce(values, fields.visible)
     given = {*(keywords if validated_input is None else validated_input), *(list(values)[: len(positional)])}
     unset = {name: field for name, field in fields.visible.items() if name not in given and field.alias not in given}
@@ -60,7 +61,7 @@ def read_arguments(tool: BaseTool, parsed: tools.Parsed, validated_input: Mappin
         own = _parameters(_function(tool)).visible  # where the schema's default is not passed, the function's applies
         defaults = {name: (own.get(name) or fields.visible[name]).default for name in missing}
         values |= {name: default for name, default in defaults.items() if default is not _EMPTY}
-    return Arguments(values, fit, tuple(unset), generated)
+    return Arguments(values, fit, names or [UNNAMED], tuple(unset), generated)
 
 
 def without_plumbing(tool: BaseTool, keywords: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,77 @@
+"""Lets a call that meets several gates on its way in, as when an overridden `invoke` calls `run`, be decided once."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import Any
+
+from langchain_core.tools import BaseTool
+
+from .decisions import Decider
+from .questions import LiveCall
+from .rulings import Ruling
+
+
+class Clearance:
+    """The rulings on calls that are on their way into one tool.
+
+    A gate further in may take each over once, if the arguments are still the same. Any other call is decided afresh.
+    """
+
+    def __init__(self, tool: BaseTool, rulings: Iterable[Ruling]) -> None:
+        self.tool = tool
+        self.is_running = False  # past the last gate: what follows is the tool's own work
+        self.is_starting = False  # LangChain is telling the callbacks, and has not reached the body
+        self.parsed: Any = None
+        self._untaken = list(rulings)
+
+    def take(self, call: LiveCall) -> Ruling | None:
+        """`list.remove` is atomic, in case an override calls on from several threads."""
+        for ruling in list(self._untaken):
+            with suppress(Exception):  # arguments that cannot be compared are decided afresh
+                if ruling.covers(call):
+                    self._untaken.remove(ruling)
+                    ruling.pass_to(call)
+                    return ruling
+        return None
+
+    def close(self) -> None:
+        """A task that outlives the call inherits nothing."""
+        self.is_running, self._untaken = False, []
+
+    def __enter__(self) -> None:
+        self._token = _held.set(self)
+
+    def __exit__(self, *details: Any) -> None:
+        _held.reset(self._token)
+
+
+_held: ContextVar[Clearance | None] = ContextVar("groundlens_clearance", default=None)
+
+
+def inherited(call: LiveCall, tool: BaseTool) -> Ruling | None:
+    held = _held.get()
+    return held.take(call) if held is not None and held.tool is tool and not held.is_running else None
+
+
+def is_running(tool: object) -> bool:
+    held = _held.get()
+    return held is not None and held.tool is tool and held.is_running
+
+
+def hand_over_parsed(wrapped: Callable[..., Any], tool: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Give the tool the values that were decided on, where it would parse its input."""
+    held = _held.get()
+    if held is None or held.tool is not tool or not held.is_starting:
+        return wrapped(*args, **kwargs)
+    parsed, held.parsed, held.is_starting = held.parsed, None, False
+    if isinstance(parsed, Exception):
+        raise parsed
+    return wrapped(*args, **kwargs) if parsed is None else (parsed[0], dict(parsed[1]))
+
+
+def deciders_of_starting(tool: str) -> list[Decider]:
+    """Those that have just decided on the call of which LangChain is now telling its callbacks."""
+    held = _held.get()
+    rulings = held._untaken if held is not None and held.is_starting and held.tool.name == tool else []
+    return [decider for ruling in rulings for decider in ruling.deciders]
