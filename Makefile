@@ -1,16 +1,20 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# uv installs PyTorch, which the tests need, in seconds. It lives in the project's own environment.
+# uv is much quicker than pip. It lives in the project's own environment.
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint test-stack test-versions
+.PHONY: demo test lint test-slow test-stack test-backends test-versions
 
 demo: $(VENV)/.runtime
 	$(BIN)/groundlens-otel demo --out out
 
 test: $(VENV)/.development
-	$(BIN)/pytest
+	$(PYTEST) -m 'not slow'
+
+test-slow: $(VENV)/.pytorch
+	$(BIN)/pytest -m slow
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check
@@ -21,6 +25,10 @@ lint: $(VENV)/.development
 test-stack: $(VENV)/.development
 	scripts/install-stack
 	$(BIN)/pytest tests/stack
+
+test-backends: $(VENV)/.development
+	scripts/install-backends
+	$(BIN)/pytest tests/backends/servers
 
 test-versions: $(BIN)/uv
 	UV=$(BIN)/uv scripts/test-versions
@@ -35,5 +43,9 @@ $(VENV)/.runtime: pyproject.toml $(BIN)/uv
 	touch $@
 
 $(VENV)/.development: pyproject.toml $(BIN)/uv
-	$(INSTALL) --editable '.[sentence-transformers]' --group dev
+	$(INSTALL) --editable . --group dev
+	touch $@
+
+$(VENV)/.pytorch: $(VENV)/.development
+	$(INSTALL) --editable '.[sentence-transformers]'
 	touch $@

@@ -41,7 +41,7 @@ def test_the_configuration_page_matches_the_settings():
     rows = re.findall(r"^\| `(\w+)` \| `(\w+)` \| (.*?) \|", (ROOT / "docs/configuration.md").read_text(), re.MULTILINE)
     assert [row[:2] for row in rows] == [(option.name, option.metadata["variable"]) for option in fields(Settings)]
     for (_, _, shown), option in zip(rows, fields(Settings), strict=True):
-        default = option.default[0] if isinstance(option.default, tuple) else option.default
+        default = next(iter(option.default), None) if isinstance(option.default, tuple) else option.default
         assert shown.strip("`").lower() == str(default).lower().removesuffix(".0")
 
 

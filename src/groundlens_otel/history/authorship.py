@@ -25,6 +25,7 @@ class Piece(NamedTuple):
     is_answer: bool
     tool: str | None = None
     argument: str | None = None
+    is_ours: bool = False  # our explanation of its verdict, which nobody writes by chance
 
 
 class Sentence:
@@ -112,9 +113,9 @@ class Writing:
             word for text in at_fault for word in words(text) if is_value(word) and word not in known
         )
         if score is not None and score.triage != "trusted":  # our explanation quotes what is at fault
-            piece = Piece(score.explanation, is_answer=False)
+            piece = Piece(score.explanation, is_answer=False, is_ours=True)
             explained = [Sentence(self, piece, *span, copied=False) for span in sentences(piece.text)]
-            self._sentences = self.split() + [sentence for sentence in explained if sentence.spelt]
+            self._sentences = self.split() + [sentence for sentence in explained if sentence.spelt.count(" ") > 1]
         self.score = score
 
     def words_at(self, finding: Finding) -> Iterator[str]:
@@ -145,15 +146,14 @@ class Quotable:
     def quotes(self, text: str, least: Callable[[Writing], int | None]) -> list[Quote]:
         """The quotes in a text, in order.
 
-        A run of sentences counts if it has as many letters as `least` asks of its writing, or is most of the text.
-        None rules the writing out.
+        A run of sentences counts if it has as many letters as `least` asks of its writing, which None rules out.
         """
         if not self._first_words:
             return []
         spans = list(located(text))
         spelt = [word for word, _, _ in spans]
         found: list[Quote] = []
-        free, half = 0, _letters(spelt) // 2
+        free = 0
         for at, word in enumerate(spelt):
             if at < free or word not in self._first_words:
                 continue
@@ -165,7 +165,7 @@ class Quotable:
             for written, first in starts:
                 if (needed := least(written[first].writing)) is None or not (run := _run(written, first, spelt, at)):
                     continue
-                if _letters(spelt[at : run[-1][2]]) >= min(needed, half + 1):
+                if written[first].piece.is_ours or _letters(spelt[at : run[-1][2]]) >= needed:
                     found += [Quote(sentence, spans[low][1], spans[high - 1][2]) for sentence, low, high in run]
                     start = max(start, run[-1][2])
             free = start

@@ -14,6 +14,7 @@ _TEXT = ("text", "input_text", "output_text")
 _REASONING = ("reasoning", "thinking", "reasoning_content")
 _DOCUMENTS = ("document", "search_result", "text-plain", "file", "resource", "json")
 _MEDIA = ("image", "audio", "video", "file", "document", "media")
+_PAYLOADS = ("base64", "data", "source", "url", "image_url", "file_id", "file_data")  # else it is a row of data
 _PARTS = ("tool_call", "tool_call_response", "server_tool_call_response", "blob", "uri")
 # Tools that the provider runs. OpenAI gives the request and the result in one block, and the others in two.
 _PROVIDER_RUNS = ("file_search_call", "web_search_call", "code_interpreter_call", "mcp_call")
@@ -69,7 +70,7 @@ def _parts(block: object) -> Iterator[Part]:
         yield from _provider_parts(kind, block)
     elif kind in _DOCUMENTS and (text := _document_text(block)):
         yield {"type": "document", "content": text}
-    elif (modality := kind.removeprefix("input_").removesuffix("_url")) in _MEDIA and "type" in block:
+    elif (modality := kind.removeprefix("input_").removesuffix("_url")) in _MEDIA and block.keys() & {kind, *_PAYLOADS}:
         address = block.get("url") or block.get(kind)
         address = address.get("url") if isinstance(address, dict) else address
         if isinstance(address, str) and address.startswith(("http://", "https://", "gs://", "s3://")):

@@ -114,13 +114,15 @@ class Sifter:
         flagged = {writing for writing in self.earlier if writing.score and writing.score.flagged}
         for message in prompt if flagged else ():
             if message.role == "assistant":
-                self.note(message.text, lambda writing: _PASTED if writing in flagged else None)
+                self.note(message.text, dict.fromkeys(flagged, min(_PASTED, len(message.text) // 2)).get)
 
     def _least(self, writing: Writing, shown: Shown) -> int | None:
         if shown.ended_at is not None and shown.ended_at < writing.ended_at:
             return None
-        pasted = writing in self._near and shown.passage.source not in ("tool", "retrieval")
-        return _PASTED if pasted else _REPEATED
+        is_near, source = writing in self._near, shown.passage.source
+        least = _PASTED if is_near and source not in ("tool", "retrieval") else _REPEATED
+        # Fewer will do if they are most of the text, unless a person may have picked one of the choices on offer.
+        return least if source == "user" and not is_near else min(least, len(shown.passage.text) // 2)
 
     def _can_hold(self, quote: Quote, passage: Passage) -> bool:
         """Only what was handed to a tool can have been stored, to come back as a document or in another thread."""

@@ -19,8 +19,8 @@ def given_faults(prompt: Sequence[Message], sifter: Sifter) -> set[Writing]:
     for writing in sifter.earlier:
         if writing.score is not None and writing.score.flagged:
             tools = {finding.tool for finding in writing.score.findings if finding.status != "unverified"}
-            calls = [call for call in writing.calls if call.name in tools]
-            if any(call in message.tool_calls for call in calls for message in prompt):
+            calls = [(call.id, call.arguments) for call in writing.calls if call.name in tools]
+            if calls and any((call.id, call.arguments) in calls for message in prompt for call in message.tool_calls):
                 sources.add(writing)
     return sources
 
