@@ -6,6 +6,9 @@ from ..grounding.types import GroundlensScore
 from ..telemetry import attributes
 from ..telemetry.verdicts import rollup_attributes
 
+# A guard's outcomes after which the reader has a text that no model wrote: a fallback, or a reviewer's.
+SUBSTITUTED = ("replaced", "edited", "rejected")
+
 
 class Rollup:
     """The worst verdict, and that on the last answer. Verdicts may be added in any order."""
@@ -25,6 +28,10 @@ class Rollup:
             self.worst = score
         if role == "answer" and ended_at >= self._final_at:
             self.final, self._final_at = score, ended_at
+
+    def add_outcome(self, guard_outcome: str | None, ended_at: int) -> None:
+        if guard_outcome in SUBSTITUTED:
+            self.add(None, "answer", ended_at)
 
     def merge(self, other: "Rollup") -> None:
         self.add(other.worst, "working", 0)

@@ -4,7 +4,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 from opentelemetry import _logs, trace
 from opentelemetry.metrics import NoOpMeterProvider
@@ -26,6 +26,9 @@ _recorders: "weakref.WeakSet[Recorder]" = weakref.WeakSet()
 
 class Recorder:
     """A `private` recorder keeps its spans in memory: it ignores suppression, and emits no metric or event."""
+
+    # While the process has an answer guard, every run keeps its evidence, sampled or not.
+    guards: ClassVar[weakref.WeakSet[object]] = weakref.WeakSet()
 
     def __init__(
         self,
