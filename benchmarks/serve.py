@@ -30,7 +30,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from groundlens_otel import attributes
 from groundlens_otel.grounding import UnscorableError, make_scorer
 from groundlens_otel.rebuild.formats.otlp_proto import from_request
-from groundlens_otel.rebuild.scoring import Recorded
+from groundlens_otel.rebuild.recorded import Recorded
 from groundlens_otel.serve.otlp import TRACES
 
 ANSWERS_PER_REQUEST = 20

@@ -38,14 +38,29 @@ def setup_tracing(
     endpoint: str | None = None,
     file: str | os.PathLike[str] | None = None,
     protocol: str | None = None,
+    backend: str | None = None,
+    project: str | None = None,
 ) -> TracerProvider:
     """Install global providers, and return the tracer provider. The standard OTEL_* variables apply.
 
     Spans are appended to `file` as OTLP JSON lines. Spans, metrics and log events go to the OTLP `endpoint`, by the
     `protocol` "grpc" or "http/protobuf" (by default gRPC only for port 4317). With neither, they go to the
     endpoint in the environment, or else to a Collector on this machine.
+
+    With `backend` ("phoenix", "mlflow", "langfuse" or "langsmith"), spans go there, and each verdict as a score.
+    `endpoint` is then its base URL, and `project` its project or experiment. Both default to its usual variables.
     """
-    otlp = {signal: _otlp_exporter(signal, endpoint, protocol, by_default=file is None) for signal in _EXPORTERS}
+    queue_size = None if "OTEL_BSP_MAX_QUEUE_SIZE" in os.environ else _QUEUED_SPANS
+    if backend is None:
+        if project is not None:
+            raise ValueError("project names a back end's project, so it needs backend.")
+        to_backend = None
+        otlp = {signal: _otlp_exporter(signal, endpoint, protocol, by_default=file is None) for signal in _EXPORTERS}
+    else:
+        from .backends.span_processor import BackendSpanProcessor
+
+        to_backend = BackendSpanProcessor(backend, endpoint=endpoint, project=project, max_queue_size=queue_size)
+        otlp = {signal: _exporter_beside(to_backend.endpoint, signal, protocol) for signal in _EXPORTERS}
     exporters: list[SpanExporter] = []
     if file is not None:  # first, so that an endpoint that is down cannot delay it
         exporters.append(SpanFileExporter(file))
@@ -56,7 +71,6 @@ def setup_tracing(
 
     resource = Resource.create({SERVICE_NAME: service_name} if service_name else {})
     provider = TracerProvider(resource=resource, shutdown_on_exit=False)
-    queue_size = None if "OTEL_BSP_MAX_QUEUE_SIZE" in os.environ else _QUEUED_SPANS
     for exporter in exporters:
         provider.add_span_processor(BatchSpanProcessor(exporter, max_queue_size=queue_size))
     if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
@@ -74,6 +88,9 @@ def setup_tracing(
         _logs.set_logger_provider(loggers)
         shutdowns.append(loggers.shutdown)
     _shut_down_at_exit(shutdowns, bounded=any(otlp.values()))
+    if to_backend is not None:
+        provider.add_span_processor(to_backend)
+        atexit.register(to_backend.shutdown)  # it bounds its own wait, and may need longer than the others
     return provider
 
 
@@ -95,6 +112,13 @@ def _chosen_exporters(signal: str) -> list[str]:
 
 def _otlp_variable(signal: str, name: str) -> str | None:
     return os.environ.get(f"OTEL_EXPORTER_OTLP_{signal.upper()}_{name}") or os.environ.get(f"OTEL_EXPORTER_OTLP_{name}")
+
+
+def _exporter_beside(backend_url: str, signal: str, protocol: str | None) -> Any:
+    """An OTLP endpoint in the environment still gets its signal, unless it is the back end itself."""
+    if urlsplit(_otlp_variable(signal, "ENDPOINT") or "").netloc == urlsplit(backend_url).netloc:
+        return None
+    return _otlp_exporter(signal, None, protocol, by_default=False)
 
 
 def _otlp_exporter(signal: str, endpoint: str | None, protocol: str | None, by_default: bool) -> Any:

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from groundlens_otel import AgentTrace, load_traces
 from groundlens_otel.rebuild import framing
 from groundlens_otel.rebuild.documents import read_stream
+from groundlens_otel.rebuild.joining import join_traces
 from groundlens_otel.rebuild.limits import SpanFileError
-from groundlens_otel.rebuild.scoring import score_spans
-from groundlens_otel.rebuild.sources import join_traces
+from groundlens_otel.rebuild.recorded import score_spans
 from groundlens_otel.report import render_html, render_text
 from tests.rebuild import runs
 from tests.rebuild.exports import FIXTURES, FORMATS, json_lines, span
@@ -82,7 +82,7 @@ def test_a_line_torn_anywhere_costs_only_itself(joint, later, load, caplog):
     for length in range(1, len(torn)):
         caplog.clear()
         assert len(load(otlp() + b"\n" + torn[:length] + joint + rest)[0].spans) == 1 + later
-        assert ["a torn record" in message and "line 2" in message for message in caplog.messages] == [True]
+        assert ["line 2" in message for message in caplog.messages if "a torn record" in message] == [True]
 
 
 def test_torn_lines_first_and_in_a_row(spans, load, caplog, monkeypatch):

@@ -68,7 +68,7 @@ def test_an_older_jaeger_is_asked_through_its_other_api(jaeger, status):
     assert jaeger.asked[1][1]["service"] == "shop"
 
 
-@pytest.mark.parametrize(("status", "cause"), [(404, "no such trace"), (401, "HTTP 401 Unauthorized refused")])
+@pytest.mark.parametrize(("status", "cause"), [(404, "no such trace"), (401, "HTTP 401 Unauthorized: refused")])
 def test_a_refusal_names_the_address_but_not_its_password(jaeger, status, cause):
     jaeger.statuses.update(v3=status, ui=status)
     with pytest.raises(OSError, match=f"^{jaeger.url}/trace/{ID}: .*{cause}"):
@@ -77,13 +77,13 @@ def test_a_refusal_names_the_address_but_not_its_password(jaeger, status, cause)
 
 
 def test_nothing_listening():
-    with socket.socket() as held, pytest.raises(OSError, match="cannot be fetched"):
+    with socket.socket() as held, pytest.raises(OSError, match="cannot be reached: Connection refused"):
         held.bind(("127.0.0.1", 0))
         load_traces(f"http://127.0.0.1:{held.getsockname()[1]}/trace/{ID}")
 
 
 @pytest.mark.parametrize(("given", "cause"), [("/", "give a trace"), ("/?service=a&start=yesterday", "not a time")])
-def test_an_address_that_asks_for_nothing_sends_nothing(jaeger, given, cause):
+def test_an_address_that_asks_for_nothing_fetches_nothing(jaeger, given, cause):
     with pytest.raises(ValueError, match=cause):
         load_traces(jaeger.url + given)
-    assert jaeger.asked == []
+    assert not any("/api/" in path for path, *_ in jaeger.asked)

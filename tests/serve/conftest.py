@@ -5,7 +5,7 @@ from concurrent.futures import Future
 import pytest
 
 from groundlens_otel.grounding import make_scorer
-from groundlens_otel.serve.server import Options, running
+from groundlens_otel.serve.server import ReplicaOptions, running
 from tests.serve.wire import Sink
 
 
@@ -43,8 +43,8 @@ def sink():
 def start(sink):
     replicas = []
 
-    def start(scorer="claims", most_bytes=2**20, most_pending=4):
-        options = Options(sink.url, "127.0.0.1", 0, 0, most_bytes, most_pending)
+    def start(scorer="claims", most_bytes=2**20, most_pending=4, endpoint=sink.url, backend=None):
+        options = ReplicaOptions(endpoint, "127.0.0.1", 0, 0, most_bytes, most_pending, backend=backend)
         replicas.append(Replica(make_scorer(scorer), options))
         return replicas[-1]
 

@@ -7,7 +7,7 @@ import sys
 import psutil
 import pytest
 
-from groundlens_otel.serve.server import Options
+from groundlens_otel.serve.server import ReplicaOptions
 from tests.serve.wire import FALSE, chat, post, request
 
 SERVE = [
@@ -64,4 +64,4 @@ def test_a_bad_option_is_one_line(sink, tmp_path, options, message):
 )
 def test_an_endpoint_is_a_base_url(endpoint):
     with pytest.raises(ValueError, match="must be an OTLP/HTTP base URL"):
-        Options(endpoint, "127.0.0.1", 0, 0, 1, 1)
+        ReplicaOptions(endpoint, "127.0.0.1", 0, 0, 1, 1)

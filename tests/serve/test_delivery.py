@@ -1,6 +1,10 @@
 """A replica acknowledges only what it has forwarded."""
 
+import socket
+import ssl
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import grpc
 import pytest
@@ -8,7 +12,7 @@ from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from tests.serve.wire import FALSE, call, chat, eventually, http, post, request, span
+from tests.serve.wire import FALSE, Sink, call, chat, eventually, http, post, request, span
 
 
 @pytest.fixture
@@ -18,14 +22,14 @@ def background(sink):
         sink.open.set()
 
 
-def assert_told_to_retry(replica):
+def assert_told_to_retry(replica, seconds=1):
     reply = post(replica.http, request(span("refused")))
-    assert (reply.status, reply.headers["Retry-After"]) == (503, "1")
+    assert (reply.status, reply.headers["Retry-After"]) == (503, str(seconds))
     with pytest.raises(grpc.RpcError) as refusal:
         call(replica.grpc, request(span("refused")))
     assert refusal.value.code() == grpc.StatusCode.UNAVAILABLE
     (detail,) = Status.FromString(dict(refusal.value.trailing_metadata())["grpc-status-details-bin"]).details
-    assert RetryInfo.FromString(detail.value).retry_delay.seconds == 1
+    assert RetryInfo.FromString(detail.value).retry_delay.seconds == seconds
 
 
 def test_overload_is_retryable_and_what_was_taken_is_delivered(start, sink, background):
@@ -44,11 +48,17 @@ def test_overload_is_retryable_and_what_was_taken_is_delivered(start, sink, back
     assert post(replica.http, request(span("c"))).status == 200
 
 
-@pytest.mark.parametrize("status", [302, 401, 404, 429, 500, 503])
-def test_a_failing_or_misconfigured_endpoint_leaves_the_data_with_the_sender(replica, sink, status, caplog):
+@pytest.mark.parametrize("status", [302, 429, 502, 503, 504])
+def test_a_busy_or_absent_endpoint_leaves_the_data_with_the_sender(replica, sink, status, caplog):
     sink.status = status
     assert_told_to_retry(replica)
-    assert caplog.messages == [f"Could not forward to /v1/traces: the endpoint answered {status}"]
+    (warning,) = caplog.messages
+    assert f"to /v1/traces: The endpoint at {sink.url} answered with HTTP {status}" in warning
+
+
+def test_the_wait_that_the_endpoint_asks_for_reaches_the_sender(replica, sink):
+    sink.status, sink.reply_headers = 429, {"Retry-After": "60"}
+    assert_told_to_retry(replica, seconds=60)
 
 
 def test_an_endpoint_that_is_down_is_retryable(replica, sink):
@@ -57,14 +67,64 @@ def test_an_endpoint_that_is_down_is_retryable(replica, sink):
 
 
 def test_a_web_page_is_not_taken_for_a_receiver(replica, sink):
-    sink.content_type = "text/html"
+    sink.content_type, sink.body = "text/html", b"<p>Sign in"
     assert_told_to_retry(replica)
 
 
-@pytest.mark.parametrize("status", [400, 413])
-def test_data_that_the_endpoint_rejects_is_not_retried(replica, sink, status):
+@pytest.mark.parametrize(
+    ("status", "code"),
+    [
+        (400, "INVALID_ARGUMENT"),
+        (401, "UNAUTHENTICATED"),
+        (403, "PERMISSION_DENIED"),
+        (404, "UNIMPLEMENTED"),
+        (413, "RESOURCE_EXHAUSTED"),
+        (422, "INVALID_ARGUMENT"),
+        (500, "INTERNAL"),
+    ],
+)
+def test_a_refusal_is_passed_on_with_its_words_and_not_retried(replica, sink, status, code, caplog):
+    sink.status, sink.body = status, Status(message="span 7 is bad").SerializeToString()
+    reply = post(replica.http, request(span("a")))
+    assert (reply.status, reply.headers["Retry-After"]) == (status, None)
+    assert Status.FromString(reply.body).message.endswith(": span 7 is bad")
+    with pytest.raises(grpc.RpcError) as refusal:
+        call(replica.grpc, request(span("a")))
+    assert refusal.value.code().name == code and "span 7 is bad" in refusal.value.details()
+    assert len(caplog.messages) == 1 and "span 7" not in caplog.text
+
+
+@pytest.mark.parametrize("status", [404, 405])
+def test_an_endpoint_for_traces_alone_fails_no_log_export(replica, sink, status, caplog):
     sink.status = status
-    assert post(replica.http, request(span("a"))).status == status
+    replies = [post(replica.http, b"", "/v1/logs") for _ in range(2)]
+    assert [reply.status for reply in replies] == [200, 200] and b"dropped" in replies[0].body
+    assert len(caplog.messages) == 1
+
+
+def test_the_proxy_variables_apply(start, sink, monkeypatch):
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        behind = f"http://127.0.0.1:{held.getsockname()[1]}"
+        monkeypatch.setenv("http_proxy", sink.url)
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        assert post(start(endpoint=behind).http, request(span("a"))).status == 200
+    assert len(sink.bodies(f"{behind}/v1/traces")) == 1
+
+
+def test_the_certificate_variables_apply(start, tmp_path, monkeypatch):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    new = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*new.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=certificate)
+    tls.load_cert_chain(certificate, key)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    with closing(Sink(tls)) as secure:
+        assert b"certificate verify failed" in post(start(endpoint=secure.url).http, request(span("a"))).body
+        for name, path in {"CERTIFICATE": certificate, "CLIENT_CERTIFICATE": certificate, "CLIENT_KEY": key}.items():
+            monkeypatch.setenv(f"OTEL_EXPORTER_OTLP_{name}", str(path))
+        assert post(start(endpoint=secure.url).http, request(span("a"))).status == 200
 
 
 def test_a_partial_success_reaches_the_sender(replica, sink):

@@ -94,7 +94,8 @@ def call(port, body, service="trace.v1.TraceService", **options):
 class Sink:
     """An OTLP/HTTP receiver that keeps what it accepts. It answers when `open` is set, with `status` and `body`."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
+        self.reply_headers = {}
         self.accepted = []
         self.headers = []
         self.status, self.content_type, self.body = 200, PROTOBUF, b""
@@ -102,7 +103,9 @@ class Sink:
         self.open.set()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _SinkHandler)
         self._server.sink = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def close(self):
@@ -144,6 +147,8 @@ class _SinkHandler(BaseHTTPRequestHandler):
         self.send_response(sink.status)
         self.send_header("Content-Type", sink.content_type)
         self.send_header("Content-Length", str(len(sink.body)))
+        for name, value in sink.reply_headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(sink.body)
 

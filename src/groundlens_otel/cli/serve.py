@@ -7,13 +7,19 @@ from typing import Annotated
 from typer import Option
 
 from ..grounding.hub import DEFAULT_MODEL
+from . import reading
 
 
 def serve(
     endpoint: Annotated[
-        str,
+        str | None,
         Option(metavar="URL", envvar="OTEL_EXPORTER_OTLP_ENDPOINT", help="The OTLP/HTTP receiver to forward to."),
-    ],
+    ] = None,
+    backend: Annotated[
+        str | None,
+        Option(metavar="NAME", help="phoenix, mlflow, langfuse or langsmith: forward there, with verdicts as scores."),
+    ] = None,
+    project: Annotated[str | None, Option(metavar="NAME", help="The back end's project or experiment.")] = None,
     host: Annotated[str, Option(help="The address to listen on. There is no authentication.")] = "127.0.0.1",
     grpc_port: Annotated[int, Option(min=0, max=65535, help="For OTLP/gRPC. 0 takes a free port.")] = 4317,
     http_port: Annotated[int, Option(min=0, max=65535, help="For OTLP/HTTP and /health. 0 takes a free port.")] = 4318,
@@ -22,7 +28,8 @@ def serve(
     calibration: Annotated[
         Path | None, Option(envvar="GROUNDLENS_CALIBRATION", help="A file from `groundlens-otel calibrate`.")
     ] = None,
-    max_request_mib: Annotated[int, Option(min=1, max=1024, help="The largest request, once decompressed.")] = 32,
+    judge: reading.Judge = None,
+    max_request_mib: Annotated[int, Option(min=1, max=1024, help="The largest request, once decompressed.")] = 64,
     max_pending: Annotated[int, Option(min=1, help="Requests held at once. Others are told to retry.")] = 16,
 ) -> None:
     """Take OTLP, score the model calls that carry content, and forward everything."""
@@ -31,14 +38,15 @@ def serve(
 
     from opentelemetry.util.re import parse_env_headers
 
-    from ..grounding import UnscorableError, make_scorer
-    from ..serve.server import Options, run_until_stopped
+    from ..backends.directory import backend_named
+    from ..serve.server import ReplicaOptions, run_until_stopped
 
+    destination = backend_named(backend, endpoint, project) if backend else None
+    if not (url := destination.server.url if destination else endpoint):
+        raise ValueError("serve needs --endpoint or --backend, to forward to")
     headers = parse_env_headers(os.environ.get("OTEL_EXPORTER_OTLP_HEADERS", ""), liberal=True)
-    options = Options(endpoint, host, grpc_port, http_port, max_request_mib * 2**20, max_pending, headers)
-    chosen = make_scorer(scorer, model=model, calibration=calibration)
-    try:
-        getattr(chosen, "load", int)()  # before listening: a replica with no model must not look healthy
-    except UnscorableError as error:
-        raise OSError(str(error)) from None
-    asyncio.run(run_until_stopped(chosen, options))
+    options = ReplicaOptions(
+        url, host, grpc_port, http_port, max_request_mib * 2**20, max_pending, headers, destination
+    )
+    # Loaded before listening: a replica with no model must not look healthy.
+    asyncio.run(run_until_stopped(reading.chosen_scorer(scorer, model, calibration, judge), options))

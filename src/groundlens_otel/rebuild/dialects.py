@@ -7,6 +7,8 @@ from .spans import SpanRecord, as_mapping, as_text
 
 Role = Literal["graph", "node", "model", "tool", "retrieval", "other"]
 
+COPY = "groundlens.copy"  # set by a reader, on the second record of one model call
+
 # The peers' own kinds come first, being the more exact.
 ROLE_ATTRIBUTES = (
     "openinference.span.kind",
@@ -14,6 +16,8 @@ ROLE_ATTRIBUTES = (
     "traceloop.span.kind",
     attributes.OPERATION,
     "llm.request.type",
+    "langfuse.observation.type",
+    "mlflow.spanType",
 )
 _ROLES: dict[str, Role] = {
     attributes.CHAT: "model",
@@ -26,6 +30,8 @@ _ROLES: dict[str, Role] = {
     attributes.INVOKE_WORKFLOW: "graph",
     attributes.INVOKE_AGENT: "graph",
     "llm": "model",
+    "generation": "model",
+    "chat_model": "model",
     "tool": "tool",
     "retriever": "retrieval",
 }
@@ -47,10 +53,17 @@ def role(span: SpanRecord) -> Role:
 def stated_role(span: SpanRecord) -> Role | None:
     """The role that one of ROLE_ATTRIBUTES gives."""
     values = span.attributes
+    if COPY in values:
+        return "other"
     for name in ROLE_ATTRIBUTES:
         if name in values and (found := _ROLES.get(str(values[name]).lower())):
             return found
     return None
+
+
+def writer(span: SpanRecord) -> tuple[bool, ...]:
+    """Differs between instrumentors, since not every format keeps the scope that would name them."""
+    return tuple(name in span.attributes for name in (*ROLE_ATTRIBUTES, attributes.NODE, "gen_ai.application_name"))
 
 
 def node_name(span: SpanRecord) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from ..common.terminal import printable
-from .formats import jaeger, otlp_json, saved, sdk
-from .framing import Readable, Unreadable, records
+from .formats import flat, jaeger, observations, otlp_json, saved
+from .framing import Readable, Record, Unreadable, records
 from .limits import TOO_DEEP, NotSpansError, SpanFileError
 from .spans import SpanRecord, Wanted, as_text
 
@@ -16,25 +16,29 @@ _OTHER_SIGNALS = {"resourceMetrics", "resourceLogs", "resourceProfiles", "resour
 _MOST_LINES_BEFORE_A_SPAN = 10_000
 
 
-class Batch(NamedTuple):
+class SpanGroup(NamedTuple):
     """The spans of one record. Those of a `saved` AgentTrace belong together, whatever their trace ids."""
 
     spans: list[SpanRecord]
     format: Literal["export", "console", "saved"] = "export"
 
 
-def read_stream(stream: Readable, name: str, only: Wanted = None) -> Iterator[Batch]:
+def read_stream(stream: Readable, name: str, only: Wanted = None) -> Iterator[SpanGroup]:
+    return read_records(records(stream), name, only)
+
+
+def read_records(found: Iterable[Record], name: str, only: Wanted = None) -> Iterator[SpanGroup]:
     try:
-        yield from _batches(stream, name, only)
+        yield from _batches(found, name, only)
     except SpanFileError as error:
         raise type(error)(f"{name}: {error}") from None
 
 
-def _batches(stream: Readable, name: str, only: Wanted) -> Iterator[Batch]:
+def _batches(found: Iterable[Record], name: str, only: Wanted) -> Iterator[SpanGroup]:
     formats: set[str] = set()
     cut = first_stray = ""
     strays = cuts = 0
-    for place, record in records(stream):
+    for place, record in found:
         if isinstance(record, Unreadable) and record.cut:
             cuts += 1
             cut = cut or f"{place}: {record.cause}"
@@ -62,16 +66,16 @@ def _cause(record: Any) -> str:
     if isinstance(record, Unreadable):
         return record.cause
     keys = f" (it has the keys {', '.join(key[:30] for key in list(record)[:4])})" if isinstance(record, dict) else ""
-    return f"JSON that is not OTLP, Jaeger, Tempo, console or AgentTrace output{keys}"
+    return f"JSON that is not spans in any format that is known here{keys}"
 
 
-def _read_record(record: Any, place: str, among_spans: bool, only: Wanted) -> list[Batch] | None:
+def _read_record(record: Any, place: str, among_spans: bool, only: Wanted) -> list[SpanGroup] | None:
     """None if the record is in no format that holds spans."""
     try:
         if isinstance(record, bytes):
             from .formats.otlp_proto import from_bytes  # protobuf takes longer to import than a small file to read
 
-            return [Batch(from_bytes(record))]
+            return [SpanGroup(from_bytes(record))]
         return _read_json(record, only)
     except SpanFileError as error:
         raise (SpanFileError if among_spans else type(error))(f"{place}: {error}") from None
@@ -83,7 +87,7 @@ def _read_record(record: Any, place: str, among_spans: bool, only: Wanted) -> li
         raise SpanFileError(f"{place}: a span has a value of the wrong type ({str(error)[:100]})") from None
 
 
-def _read_json(value: Any, only: Wanted = None) -> list[Batch] | None:
+def _read_json(value: Any, only: Wanted = None) -> list[SpanGroup] | None:
     if isinstance(value, list):
         return _read_each(value)
     if not isinstance(value, dict):
@@ -92,22 +96,28 @@ def _read_json(value: Any, only: Wanted = None) -> list[Batch] | None:
         return _export(otlp_json.from_resource_spans(value.get("resourceSpans") or value.get("batches"), only))
     if "resource_spans" in value:
         return _read_json(otlp_json.camel_cased(value))
-    if isinstance(value.get("context"), dict) and "span_id" in value["context"] and "start_time" in value:
-        return [Batch([sdk.from_console(value)], "console")]
     if "spans" in value and "traceID" in value:
         return _export(jaeger.from_trace(value))
     if "spans" in value and "steps" in value:
-        return [Batch(list(saved.from_saved(value)), "saved")]
+        return [SpanGroup(list(saved.from_saved(value)), "saved")]
+    if flat.is_flat_span(value):
+        return [SpanGroup([flat.from_flat(value)], "console" if "context" in value else "export")]
+    if observations.is_observation(value):
+        return _export([observations.from_observation(value)])
+    if "observations" in value:
+        return _export(observations.from_download(value))
+    if value.get("status") == "PARTIAL":
+        logger.warning("%s", printable(f"Tempo gave only part of a trace. {as_text(value.get('message'))[:200]}"))
     if "data" in value and not value["data"] and value.get("errors"):
         raise NotSpansError(f"an error from Jaeger: {as_text(value['errors'])[:200]}")
-    for envelope in ("result", "trace", "data"):  # Jaeger v3, Tempo v2, Jaeger's UI
+    for envelope in ("result", "trace", "data", "spans"):  # Jaeger v3, Tempo v2, Jaeger's UI, MLflow
         if envelope in value:
             return _read_json(value[envelope])
     return _export(()) if not value or not _OTHER_SIGNALS.isdisjoint(value) else None
 
 
-def _read_each(values: list[Any]) -> list[Batch] | None:
-    batches: list[Batch] = []
+def _read_each(values: list[Any]) -> list[SpanGroup] | None:
+    batches: list[SpanGroup] = []
     for number, value in enumerate(values, 1):
         if (found := _read_json(value)) is not None:
             batches += found
@@ -118,5 +128,5 @@ def _read_each(values: list[Any]) -> list[Batch] | None:
     return batches
 
 
-def _export(spans: Iterable[SpanRecord]) -> list[Batch]:
-    return [Batch(list(spans))]
+def _export(spans: Iterable[SpanRecord]) -> list[SpanGroup]:
+    return [SpanGroup(list(spans))]

@@ -7,9 +7,11 @@ from typing import Any
 from ..grounding.types import ToolCall
 from ..history.messages import Message, read_messages
 from ..telemetry import attributes
-from .spans import SpanRecord, parsed
+from .items import as_messages
+from .spans import SpanRecord, as_mapping, parsed
 
 HIDDEN = "__REDACTED__"  # what OpenInference writes in place of content that it was told to hide
+_HOLDERS = ("messages", "prompts", "generations", "choices", "output", "input", "prompt")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +51,8 @@ def exchange(span: SpanRecord) -> Exchange:
     replies, reply_cut = _side(span, attributes.OUTPUT_MESSAGES, "gen_ai.completion", "output", "assistant")
     prompt, output = read_messages(asked), read_messages(replies[:1], "assistant")
     if not any(message.role == "system" for message in prompt):
-        instructions = {"role": "system", "parts": parsed(span.attributes.get("gen_ai.system_instructions"))}
-        prompt[:0] = [message for message in read_messages([instructions]) if message.text]
+        instructions = read_messages([{"role": "system", "parts": _instructions(span)}])
+        prompt[:0] = [message for message in instructions if message.text]
     texts = [message.text for message in (*prompt, *output)]
     if HIDDEN in texts:
         prompt, output = ([] if any(each.text == HIDDEN for each in side) else side for side in (prompt, output))
@@ -58,9 +60,8 @@ def exchange(span: SpanRecord) -> Exchange:
 
 
 def was_truncated(span: SpanRecord, *texts: str) -> bool:
-    if (
-        "gen_ai.application_name" in span.attributes
-    ):  # OpenLIT leaves only three dots, after a round number of characters
+    # OpenLIT leaves only three dots, after a round number of characters.
+    if "gen_ai.application_name" in span.attributes:
         return any(
             text.endswith("...") and len(text) > 3 and ((n := len(text) - 3) % 50 == 0 or n % 128 == 0)
             for text in texts
@@ -71,6 +72,16 @@ def was_truncated(span: SpanRecord, *texts: str) -> bool:
 def unflattened(span: SpanRecord, prefix: str) -> list[dict[str, Any]]:
     """Attributes named `prefix.N.key` as a list of `{key: value}`."""
     return _indexed(span.attributes, prefix)
+
+
+def _instructions(span: SpanRecord) -> Any:
+    """The system prompt, where it is kept apart from the messages."""
+    if found := span.attributes.get("gen_ai.system_instructions"):
+        return parsed(found)
+    if attributes.INPUT_MESSAGES in span.attributes:
+        return None
+    asked, answered = (as_mapping(span.attributes.get(f"{side}.value")) for side in ("input", "output"))
+    return asked.get("system") or asked.get("instructions") or answered.get("instructions")
 
 
 def _side(span: SpanRecord, standard: str, legacy: str, side: str, role: str) -> tuple[list[Any], bool]:
@@ -91,14 +102,15 @@ def _side(span: SpanRecord, standard: str, legacy: str, side: str, role: str) ->
 
 
 def _listed(value: Any, role: str) -> list[Any]:
-    """The messages in a value, which may be LangChain's batch of one prompt, or its result."""
+    """The messages in a value, which may be a whole request or response, or LangChain's batch of one prompt."""
     if isinstance(value, dict):
-        key = next((key for key in ("messages", "prompts", "generations", "choices") if key in value), None)
+        key = next((key for key in _HOLDERS if value.get(key)), None)
         value = value[key] if key else [value] if "role" in value else []
+        value = [value] if isinstance(value, str) else value
     if not isinstance(value, list):
         return []
     items = value[0] if value and isinstance(value[0], list) else value
-    return [item if isinstance(item, dict) else {"role": role, "content": item} for item in items]
+    return list(as_messages(item if isinstance(item, dict) else {"role": role, "content": item} for item in items))
 
 
 def _nested(flat: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,58 +3,62 @@
 import logging
 import os
 import sys
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from ..common.terminal import printable
-from ..telemetry import attributes
-from .documents import Batch, read_stream
+from ..history.roles import Roles
+from ..settings import Settings
+from .documents import SpanGroup, read_stream
 from .framing import Readable
+from .joining import join_traces
 from .limits import NotSpansError
-from .spans import SpanRecord, Wanted
+from .spans import Wanted
+from .steps import is_model_call
 from .trace import AgentTrace
 
 logger = logging.getLogger("groundlens_otel")
 
+NO_MODEL_CALL = (
+    "No model call was recognised in these spans (%d), so there are no steps. A call is known by "
+    "gen_ai.operation.name, or by its kind in OpenInference, Traceloop, LangSmith, Langfuse or MLflow."
+)
+
 Source = str | os.PathLike[str]
-_Reader = Callable[[Readable, str], Iterator[Batch]]
+_Reader = Callable[[Readable, str], Iterator[SpanGroup]]
 
 
 def load_traces(source: Source | Iterable[Source], *more: Source) -> list[AgentTrace]:
     """The traces in span exports, by start time.
 
-    A source is a file, a folder, `-` for standard input, or a Jaeger URL. A trace that is split over several is
-    joined, and a span delivered twice counts once. Raises ValueError or OSError, naming the source and the cause.
+    A source is a file, a folder, `-` for standard input, or a URL of Jaeger, Tempo, Phoenix or MLflow. A trace that is
+    split over several is joined, and a span delivered twice counts once. Raises ValueError or OSError, naming the
+    source and the cause.
     """
     sources = [source, *more] if isinstance(source, str | os.PathLike) else [*source, *more]
     return [AgentTrace(spans) for spans in join_traces(read_batches(sources))]
 
 
-def join_traces(batches: Iterable[Batch]) -> list[list[SpanRecord]]:
-    """The spans of each trace, with the traces by start time."""
-    traces: dict[str, dict[str, SpanRecord]] = defaultdict(dict)
-    filed_under: dict[str, str] = {}
-    for batch in batches:
-        for span in batch.spans:
-            spans = traces[span.trace_id]
-            known = spans.setdefault(span.span_id, span)
-            if known is not span and _completeness(span) > _completeness(known):
-                spans[span.span_id] = span
-            if batch.format == "saved":
-                filed_under[span.trace_id] = batch.spans[0].trace_id
-    joined: dict[str, list[SpanRecord]] = defaultdict(list)
-    for trace_id, spans in traces.items():
-        joined[filed_under.get(trace_id, trace_id)] += spans.values()
-    return sorted(joined.values(), key=lambda spans: (min(span.start_ns for span in spans), spans[0].trace_id))
-
-
 def read_batches(
-    sources: Iterable[Source], on_read: Callable[[int], object] = int, only: Wanted = None
-) -> Iterator[Batch]:
-    """Spans as they come, duplicates included. `on_read` is told each number of bytes read."""
+    sources: Iterable[Source], on_read: Callable[[int], object] = int, only: Wanted = None, with_pushed: bool = True
+) -> Iterator[SpanGroup]:
+    """Spans as they come, duplicates included. `on_read` is told each number of bytes read.
 
-    def read(stream: Readable, name: str) -> Iterator[Batch]:
+    `with_pushed` gives a span from Phoenix or MLflow the verdict that was sent there as a score, if it has none.
+    """
+    spans, any_call = 0, False
+    for group in _groups(sources, on_read, only, with_pushed):
+        spans += len(group.spans)
+        any_call = any_call or any(map(is_model_call, group.spans))
+        yield group
+    if spans and not any_call:
+        logger.warning(NO_MODEL_CALL, spans)
+
+
+def _groups(
+    sources: Iterable[Source], on_read: Callable[[int], object], only: Wanted, with_pushed: bool
+) -> Iterator[SpanGroup]:
+    def read(stream: Readable, name: str) -> Iterator[SpanGroup]:
         return read_stream(_Counted(stream, on_read), name, only)
 
     for source in sources:
@@ -63,7 +67,7 @@ def read_batches(
         if source == "-":
             yield from read(sys.stdin.buffer, "standard input")
         elif is_url(source):
-            yield from _read_url(str(source), read)
+            yield from _read_url(str(source), read, with_pushed)
         elif Path(source).is_dir():
             yield from _read_folder(Path(source), read)
         else:
@@ -77,28 +81,23 @@ def total_bytes(sources: Iterable[Source]) -> int | None:
     return sum(file.stat().st_size for file in files) if all(map(os.path.isfile, files)) else None
 
 
+def stated_roles() -> Roles:
+    """For spans that do not give their role, from the variables that `instrument()` reads."""
+    settings = Settings.resolve({})
+    return Roles(settings.roles, settings.answer_arguments)
+
+
 def is_url(source: Source) -> bool:
     return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
 
 
-def _completeness(span: SpanRecord) -> tuple[bool, int]:
-    """Of two copies of a span, as from before and after `serve`, the scored one is kept."""
-    return attributes.SCORE in span.attributes, len(span.attributes) + len(span.events)
+def _read_url(url: str, read: _Reader, with_pushed: bool) -> Iterator[SpanGroup]:
+    from .remote import read_url  # the HTTP client takes longer to import than a small file to read
+
+    return read_url(url, read, with_pushed)
 
 
-def _read_url(url: str, read: _Reader) -> Iterator[Batch]:
-    from .jaeger_api import fetch, search_limit
-
-    trace_ids: set[str] = set()
-    with fetch(url) as (response, name):
-        for batch in read(response, name):
-            trace_ids.update(span.trace_id for span in batch.spans)
-            yield batch
-    if str(len(trace_ids)) == search_limit(url):
-        logger.warning("%s: the search reached its limit of %d traces; raise --limit", printable(name), len(trace_ids))
-
-
-def _read_file(path: Path, read: _Reader) -> Iterator[Batch]:
+def _read_file(path: Path, read: _Reader) -> Iterator[SpanGroup]:
     try:
         with path.open("rb") as file:
             yield from read(file, str(path))
@@ -106,7 +105,7 @@ def _read_file(path: Path, read: _Reader) -> Iterator[Batch]:
         raise type(error)(f"{path}: {error.strerror or error}") from None
 
 
-def _read_folder(folder: Path, read: _Reader) -> Iterator[Batch]:
+def _read_folder(folder: Path, read: _Reader) -> Iterator[SpanGroup]:
     files = _files_in(folder)
     skipped = []
     for path in files:
@@ -127,7 +126,7 @@ def _files_in(folder: Path) -> list[Path]:
         for path in folder.rglob("*")
         if path.is_file()
         and path.suffix.lower() != ".html"
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and not any(part.startswith((".", "groundlens-data-")) for part in path.relative_to(folder).parts)
     )
 
 

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-from opentelemetry.proto.common.v1.common_pb2 import AnyValue, ArrayValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
+from ..backends.courier import any_value
 from ..common.shield import Shield
 from ..grounding.types import Scorer
 from ..history.past import SpanId
 from ..rebuild.formats.otlp_proto import from_request
 from ..rebuild.recorded import Updates, score_spans, updated
+from ..rebuild.repeats import counted_once
 from ..rebuild.spans import SpanRecord
 from ..rebuild.steps import is_model_call, is_step
 from ..telemetry import attributes
@@ -20,10 +21,11 @@ from .memory import TraceMemory
 _shield = Shield("Scoring a trace")
 
 
-class Batch:
+class SpanBatch:
     """Edits the request in place, so that all else in it, fields unknown to us included, is forwarded as it came."""
 
     def __init__(self, request: ExportTraceServiceRequest) -> None:
+        self.request = request
         spans = (span for group in request.resource_spans for scope in group.scope_spans for span in scope.spans)
         self._spans: list[tuple[SpanRecord, Span]] = []
         self.waiting: list[SpanRecord] = []  # the model calls with no score
@@ -33,13 +35,14 @@ class Batch:
                 if is_model_call(record) and not is_step(record):
                     self.waiting.append(record)
 
-    def score(self, scorer: Scorer, memory: TraceMemory, threads: int = 1) -> list[SpanRecord]:
+    def score(self, scorer: Scorer, memory: TraceMemory) -> list[SpanRecord]:
         """Returns the model calls that got a verdict or an unscored reason."""
         changes: Updates = {}
         # Spans that we cannot read are forwarded as they are: refused, they would be sent again for ever.
         with _shield:
             records = [record for record, _ in self._spans]
-            changes = score_spans(memory.recall(records), scorer, memory=memory.calls, threads=threads)
+            known, threads = counted_once(memory.recall(records)), getattr(scorer, "concurrency", 1)
+            changes = score_spans(known, scorer, memory=memory.calls, threads=threads)
             memory.remember(updated(records, changes))
             for record, span in self._spans:
                 _write(span, changes.get(record.key, {}))
@@ -53,17 +56,7 @@ def _write(span: Span, values: Mapping[str, Any]) -> None:
     sources: list[SpanId] = values.get(attributes.TAINTED_BY, [])
     for key, value in values.items():
         if value is not None:
-            span.attributes.add(key=key, value=_any_value([s.span for s in sources] if value is sources else value))
+            span.attributes.add(key=key, value=any_value([s.span for s in sources] if value is sources else value))
     for source in sources:
         link = span.links.add(trace_id=bytes.fromhex(source.trace), span_id=bytes.fromhex(source.span))
-        link.attributes.add(key=attributes.LINK_KIND, value=_any_value("tainted_by"))
-
-
-def _any_value(value: str | bool | float | list[str]) -> AnyValue:
-    if isinstance(value, str):
-        return AnyValue(string_value=value)
-    if isinstance(value, bool):
-        return AnyValue(bool_value=value)
-    if isinstance(value, list):
-        return AnyValue(array_value=ArrayValue(values=map(_any_value, value)))
-    return AnyValue(double_value=value)
+        link.attributes.add(key=attributes.LINK_KIND, value=any_value("tainted_by"))

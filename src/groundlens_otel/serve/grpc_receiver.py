@@ -44,7 +44,7 @@ async def _export(
     except otlp.RefusedError as error:
         status = Status(code=error.grpc_status.value[0], message=str(error))
         if isinstance(error, otlp.UnavailableError):
-            status.details.add().Pack(RetryInfo(retry_delay=Duration(seconds=otlp.RETRY_SECONDS)))
+            status.details.add().Pack(RetryInfo(retry_delay=Duration(seconds=error.retry_seconds)))
         await context.abort(error.grpc_status, str(error), (("grpc-status-details-bin", status.SerializeToString()),))
 
 

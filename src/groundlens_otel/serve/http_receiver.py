@@ -36,7 +36,7 @@ async def _export(relay: Relay, signal: otlp.Signal, request: web.Request) -> we
         response = await relay.export(signal, partial(_read, request, relay.most_bytes))
     except otlp.RefusedError as error:
         status = Status(code=error.grpc_status.value[0], message=str(error))
-        headers = {"Retry-After": str(otlp.RETRY_SECONDS)} if isinstance(error, otlp.UnavailableError) else None
+        headers = {"Retry-After": str(error.retry_seconds)} if isinstance(error, otlp.UnavailableError) else None
         body = otlp.encode(status, content_type)
         return web.Response(status=error.http_status, body=body, content_type=content_type, headers=headers)
     return web.Response(body=otlp.encode(response, content_type), content_type=content_type)
@@ -45,9 +45,9 @@ async def _export(relay: Relay, signal: otlp.Signal, request: web.Request) -> we
 async def _read(request: web.Request, most_bytes: int) -> otlp.Body:
     encoding = request.headers.get("Content-Encoding", "").strip().lower()
     if request.content_type not in (otlp.PROTOBUF, otlp.JSON):
-        raise otlp.UnsupportedError(f"Content-Type must be {otlp.PROTOBUF} or {otlp.JSON}.")
+        raise otlp.RefusedError(f"Content-Type must be {otlp.PROTOBUF} or {otlp.JSON}.", 415)
     if encoding not in ("", "identity", "gzip"):
-        raise otlp.UnsupportedError("Content-Encoding must be gzip, or absent.")
+        raise otlp.RefusedError("Content-Encoding must be gzip, or absent.", 415)
     if (request.content_length or 0) > most_bytes:
         raise otlp.too_large(most_bytes)
     data = bytearray()

@@ -2,9 +2,9 @@
 
 import time
 import uuid
-from collections import OrderedDict
 from collections.abc import Iterable
 
+from cachetools import LRUCache
 from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.exporter.otlp.proto.common.metrics_encoder import encode_metrics
@@ -28,7 +28,7 @@ class ServiceMeters:
         self._instance = str(uuid.uuid4())  # keeps the replicas' series apart
         self._metrics: dict[str, Metrics] = {}
         self._readers: list[InMemoryMetricReader] = []
-        self._counted: OrderedDict[SpanKey, None] = OrderedDict()
+        self._counted: LRUCache[SpanKey, None] = LRUCache(_REMEMBERED_CALLS)
 
     def queue_changed(self, calls: Iterable[SpanRecord], by: int) -> None:
         for call in calls:
@@ -39,8 +39,6 @@ class ServiceMeters:
         if call.key in self._counted:
             return
         self._counted[call.key] = None
-        if len(self._counted) > _REMEMBERED_CALLS:
-            self._counted.popitem(last=False)
         names = {
             attributes.NODE: dialects.node_name(call),
             attributes.REQUEST_MODEL: call.text(attributes.REQUEST_MODEL) or dialects.model_name(call),

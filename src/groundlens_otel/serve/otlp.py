@@ -15,12 +15,19 @@ from opentelemetry.proto.collector.logs.v1 import logs_service_pb2
 from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
 
-from ..rebuild.formats.values import SPAN_DIGITS, TRACE_DIGITS, hex_id
+from ..backends.backend import PROTOBUF as PROTOBUF
+from ..rebuild.formats.spellings import SPAN_DIGITS, TRACE_DIGITS, hex_id
 
-PROTOBUF = "application/x-protobuf"
 JSON = "application/json"
 RETRY_SECONDS = 1
 
+_GRPC_STATUSES = {
+    401: StatusCode.UNAUTHENTICATED,
+    403: StatusCode.PERMISSION_DENIED,
+    404: StatusCode.UNIMPLEMENTED,
+    413: StatusCode.RESOURCE_EXHAUSTED,
+    503: StatusCode.UNAVAILABLE,
+}
 _ID_DIGITS = {
     **dict.fromkeys(("traceId", "trace_id"), TRACE_DIGITS),
     **dict.fromkeys(("spanId", "span_id", "parentSpanId", "parent_span_id"), SPAN_DIGITS),
@@ -59,24 +66,19 @@ SIGNALS = (TRACES, METRICS, LOGS)
 class RefusedError(Exception):
     """A request that is not acknowledged, with the status that OTLP gives it on each transport."""
 
-    http_status = 400
-    grpc_status = StatusCode.INVALID_ARGUMENT
-
-
-class UnsupportedError(RefusedError):
-    http_status = 415
-
-
-class TooLargeError(RefusedError):
-    http_status = 413
-    grpc_status = StatusCode.RESOURCE_EXHAUSTED
+    def __init__(self, message: str, http_status: int = 400) -> None:
+        super().__init__(message)
+        self.http_status = http_status
+        usual = StatusCode.INVALID_ARGUMENT if http_status < 500 else StatusCode.INTERNAL
+        self.grpc_status = _GRPC_STATUSES.get(http_status, usual)
 
 
 class UnavailableError(RefusedError):
     """The only refusal that a sender retries."""
 
-    http_status = 503
-    grpc_status = StatusCode.UNAVAILABLE
+    def __init__(self, message: str, retry_seconds: int = RETRY_SECONDS) -> None:
+        super().__init__(message, 503)
+        self.retry_seconds = retry_seconds
 
 
 @dataclass(frozen=True)
@@ -104,8 +106,8 @@ class Body:
         return request
 
 
-def too_large(most_bytes: int) -> TooLargeError:
-    return TooLargeError(f"The request is over the limit of {most_bytes} bytes. Send smaller batches.")
+def too_large(most_bytes: int) -> RefusedError:
+    return RefusedError(f"The request is over the limit of {most_bytes} bytes. Send smaller batches.", 413)
 
 
 def encode(message: Message, content_type: str) -> bytes:

@@ -8,9 +8,11 @@ from contextlib import suppress
 from google.protobuf.message import Message
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from ..backends.courier import Courier
 from ..grounding.types import Scorer
+from ..rebuild.sources import stated_roles
 from . import otlp
-from .batch import Batch
+from .batch import SpanBatch
 from .forwarder import Forwarder
 from .memory import TraceMemory
 from .meters import ServiceMeters
@@ -22,14 +24,17 @@ ReadBody = Callable[[], Awaitable[otlp.Body]]
 
 
 class Relay:
-    def __init__(self, scorer: Scorer, forwarder: Forwarder, *, most_bytes: int, most_pending: int) -> None:
+    def __init__(
+        self, scorer: Scorer, forwarder: Forwarder, courier: Courier | None, *, most_bytes: int, most_pending: int
+    ) -> None:
         self.most_bytes = most_bytes
         self.stopping = False
         self._scorer = scorer
         self._forwarder = forwarder
+        self._courier = courier
         self._most_pending = most_pending
         self._pending: set[asyncio.Task[Message]] = set()
-        self._memory = TraceMemory()
+        self._memory = TraceMemory(stated_roles())
         self._meters = ServiceMeters()
         # One thread each keeps requests in order, so that a trace's earlier part is remembered before its later one.
         self._decoding = ThreadPoolExecutor(1, "groundlens-decode")
@@ -49,7 +54,7 @@ class Relay:
 
     async def send_metrics(self) -> None:
         request = self._meters.collect()
-        if request.resource_metrics:
+        if request.resource_metrics and not self._courier:  # a back end takes no metrics
             with suppress(otlp.RefusedError):  # they are cumulative, so the next export makes up for this one
                 await self._forwarder.send(otlp.METRICS, request)
 
@@ -74,14 +79,17 @@ class Relay:
             calls = await run(self._scoring, batch.score, self._scorer, self._memory)
         finally:
             self._meters.queue_changed(batch.waiting, -1)
+        scores = await run(self._decoding, self._courier.prepare, batch.request) if self._courier else []
         response = await self._forwarder.send(signal, request)
+        if self._courier:
+            self._courier.send_scores(scores)
         for call in calls:
             self._meters.count(call)
         return response
 
-    def _decode(self, signal: otlp.Signal, body: otlp.Body) -> tuple[Message, Batch | None]:
+    def _decode(self, signal: otlp.Signal, body: otlp.Body) -> tuple[Message, SpanBatch | None]:
         request = body.decode(signal, self.most_bytes)
-        return request, Batch(request) if isinstance(request, ExportTraceServiceRequest) else None
+        return request, SpanBatch(request) if isinstance(request, ExportTraceServiceRequest) else None
 
     def _finished(self, task: "asyncio.Task[Message]") -> None:
         self._pending.discard(task)

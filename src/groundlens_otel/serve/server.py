@@ -3,17 +3,20 @@
 import asyncio
 import re
 import signal
+import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from ..backends.backend import Backend
+from ..backends.courier import Courier
 from ..grounding.types import Scorer
 from .forwarder import Forwarder
 from .grpc_receiver import start_grpc
 from .http_receiver import start_http
-from .relay import Relay
+from .relay import DRAIN_SECONDS, Relay
 
 _METRICS_SECONDS = 15
 _BASE_URL = re.compile(r"https?://([\w.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?(?!.*/v1/traces)(/[^\s?#]*)?", re.IGNORECASE)
@@ -21,7 +24,7 @@ _THIS_MACHINE = {"localhost", "127.0.0.1", "::1", "0.0.0.0", "::"}
 
 
 @dataclass(frozen=True)
-class Options:
+class ReplicaOptions:
     endpoint: str
     host: str
     grpc_port: int
@@ -29,6 +32,7 @@ class Options:
     most_bytes: int
     most_pending: int
     headers: Mapping[str, str] = field(default_factory=dict)
+    backend: Backend | None = None  # whose base URL `endpoint` then is
 
     def __post_init__(self) -> None:
         if not _BASE_URL.fullmatch(self.endpoint):
@@ -46,11 +50,13 @@ class Ports(NamedTuple):
 
 
 @asynccontextmanager
-async def running(scorer: Scorer, options: Options) -> AsyncIterator[Ports]:
+async def running(scorer: Scorer, options: ReplicaOptions) -> AsyncIterator[Ports]:
     async with AsyncExitStack() as stack:
-        forwarder = Forwarder(options.endpoint, options.headers)
-        stack.push_async_callback(forwarder.close)
-        relay = Relay(scorer, forwarder, most_bytes=options.most_bytes, most_pending=options.most_pending)
+        forwarder = Forwarder(options.backend or options.endpoint, options.headers)
+        courier = Courier(options.backend) if options.backend else None
+        if courier:
+            stack.callback(lambda: courier.scores.close(time.monotonic() + DRAIN_SECONDS))
+        relay = Relay(scorer, forwarder, courier, most_bytes=options.most_bytes, most_pending=options.most_pending)
         http, http_port = await start_http(relay, options.host, options.http_port)
         stack.push_async_callback(http.cleanup)
         grpc, grpc_port = await start_grpc(relay, options.host, options.grpc_port)
@@ -60,7 +66,7 @@ async def running(scorer: Scorer, options: Options) -> AsyncIterator[Ports]:
         yield Ports(grpc_port, http_port)
 
 
-async def run_until_stopped(scorer: Scorer, options: Options) -> None:
+async def run_until_stopped(scorer: Scorer, options: ReplicaOptions) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         with suppress(NotImplementedError):  # on Windows, Ctrl-C cancels this task instead

@@ -5,7 +5,7 @@ from hashlib import sha256
 from typing import Any
 
 from ..spans import Event, Link, SpanRecord, Status, as_text
-from .values import SPAN_DIGITS, TRACE_DIGITS, hex_id, json_value, nanoseconds, parent_id
+from .spellings import SPAN_DIGITS, TRACE_DIGITS, hex_id, json_value, nanoseconds, parent_id
 
 
 def from_trace(trace: dict[str, Any]) -> Iterator[SpanRecord]:

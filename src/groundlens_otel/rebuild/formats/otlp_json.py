@@ -5,7 +5,7 @@ from typing import Any
 
 from ..limits import DEEPEST_VALUE, TOO_DEEP, SpanFileError
 from ..spans import Event, Link, SpanRecord, Status, Wanted, as_text
-from .values import SPAN_DIGITS, TRACE_DIGITS, hex_id, json_value, nanoseconds, parent_id
+from .spellings import SPAN_DIGITS, TRACE_DIGITS, hex_id, json_value, nanoseconds, parent_id
 
 _STATUSES: dict[object, Status] = {1: "ok", "STATUS_CODE_OK": "ok", 2: "error", "STATUS_CODE_ERROR": "error"}
 
@@ -42,7 +42,7 @@ def _record(span: dict[str, Any], service: str, only: Wanted) -> SpanRecord:
         as_text(get("name")),
         nanoseconds(get("startTimeUnixNano")),
         nanoseconds(get("endTimeUnixNano")),
-        _attributes(pairs, 1),
+        attributes_of(pairs),
     )
     record.service = service
     if status := get("status"):
@@ -59,15 +59,15 @@ def _record(span: dict[str, Any], service: str, only: Wanted) -> SpanRecord:
 
 def _event(event: dict[str, Any]) -> Event:
     time = nanoseconds(event.get("timeUnixNano"))
-    return Event(as_text(event.get("name")), time, _attributes(event.get("attributes"), 1))
+    return Event(as_text(event.get("name")), time, attributes_of(event.get("attributes")))
 
 
 def _link(link: dict[str, Any]) -> Link:
-    attributes = _attributes(link.get("attributes"), 1)
+    attributes = attributes_of(link.get("attributes"))
     return Link(hex_id(link["traceId"], TRACE_DIGITS), hex_id(link["spanId"], SPAN_DIGITS), attributes)
 
 
-def _attributes(pairs: list[dict[str, Any]] | None, depth: int) -> dict[str, Any]:
+def attributes_of(pairs: list[dict[str, Any]] | None, depth: int = 1) -> dict[str, Any]:
     attributes = {}
     for pair in pairs or ():
         value = pair.get("value")
@@ -92,5 +92,5 @@ def _value(value: dict[str, Any] | None, depth: int) -> Any:
     if (item := value.get("arrayValue")) is not None:
         return [_value(element, depth + 1) for element in item.get("values") or ()]
     if (item := value.get("kvlistValue")) is not None:
-        return _attributes(item.get("values"), depth + 1)
+        return attributes_of(item.get("values"), depth + 1)
     return None

@@ -12,7 +12,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from ..limits import NotSpansError
 from ..spans import Event, Link, SpanRecord, Status, as_text
-from .values import json_value
+from .spellings import json_value
 
 _STATUSES: dict[int, Status] = {1: "ok", 2: "error"}
 

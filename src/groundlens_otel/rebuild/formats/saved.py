@@ -6,7 +6,7 @@ from typing import Any
 
 from ..limits import SpanFileError
 from ..spans import Event, Link, SpanRecord, Status, as_text
-from .values import SPAN_DIGITS, TRACE_DIGITS, hex_id, json_attributes, nanoseconds, parent_id
+from .spellings import SPAN_DIGITS, TRACE_DIGITS, hex_id, json_attributes, nanoseconds, parent_id
 
 VERSION = 1
 
