@@ -8,7 +8,7 @@ from ..grounding.types import Finding, GroundlensScore, Passage, ToolCall
 from .blocks import as_text
 from .matching import is_value, leaves, located, sentences, words
 from .past import SpanId
-from .roles import is_prose, is_query
+from .roles import is_prose, may_come_back
 
 _OPENING = 3  # words by which a sentence is looked up
 _MOST_WITH_ONE_OPENING = 16
@@ -59,15 +59,15 @@ class Writing:
         self.tools: frozenset[str] = frozenset()
 
     def _pieces(self) -> list[Piece]:
-        """A query is left out, since a search may well return the very words that it looked for. So is code."""
         found = [Piece(self.text, self.is_answer)]
         for call in self.calls:
             for name, value in call.arguments.items():
                 is_answer = self.is_answer and name in call.answer_arguments
+                if not (is_answer or may_come_back(call, name)):
+                    continue
                 if isinstance(value, str):
-                    if is_answer or (is_prose(value) and not is_query(name)):
-                        found.append(Piece(value, is_answer, call.name, name))
-                elif not is_query(name) and any(is_prose(leaf, _SHORTEST_ITEM) for leaf in leaves(value)):
+                    found += [Piece(value, is_answer, call.name, name)] if is_answer or is_prose(value) else []
+                elif any(is_prose(leaf, _SHORTEST_ITEM) for leaf in leaves(value)):
                     # With its keys, since a list of to-dos comes back whole, and its statuses are the model's too.
                     found.append(Piece("\n".join(leaves(value, keys=True)), False, call.name, name))
         return found

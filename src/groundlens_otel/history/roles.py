@@ -41,7 +41,9 @@ _WORKING_TOOLS = _set(
     "task delegate transfer handoff agent subagent ask consult think thinking reflect todo todos plan search query "
     "find lookup run exec execute bash shell python sql translate type fill"
 )
-_ACTIONS = _WORKING_TOOLS | _set("get list read write edit create update delete send book cancel fetch to conduct")
+_ACTIONS = _WORKING_TOOLS | _set(
+    "get list read write edit create update delete send cancel fetch grep glob open click navigate to conduct"
+)
 _PROSE_FILES = ("", ".md", ".markdown", ".txt", ".rst", ".html", ".htm", ".tex", ".docx", ".pdf")
 
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -60,7 +62,10 @@ _WORKING_TEXT = re.compile(
     r"(?-i:SELECT\s.*\sFROM\s|WITH \w+ AS \()",
     re.IGNORECASE | re.DOTALL,
 )
-_CODE_LINE = re.compile(r"[;{}(\[]$|^\s*(?:def|class|import|from \S+ import|return|#include|#!|\S+ = )")
+_CODE_LINE = re.compile(
+    r"[;{}(\[]$|\w\(.*\)[,:]?$|\w ?[=!+]?= ?[\w\"'\[{(]|"
+    r"^\s*(?:(?:def|class|import|return) \S|from \S+ import|#include|#!|(?:if|elif|else|for|while|try|except)\b.*:$)"
+)
 _FEWEST_WORDS = 4  # of prose
 _FEWEST_WORDS_UNNAMED = 25  # in an argument whose name says nothing
 _LOOKED_AT = 2000  # characters of a text that show what kind it is
@@ -125,8 +130,18 @@ def is_prose(text: str, fewest_words: int = _FEWEST_WORDS) -> bool:
     return count >= fewest_words and 4 * sum(bool(_CODE_LINE.search(line)) for line in lines) < max(len(lines), 1)
 
 
-def is_query(argument: str) -> bool:
-    return not _words(argument).isdisjoint(("query", "queries", "q", "keywords", "pattern", "old", "search"))
+def may_come_back(call: ToolCall, argument: str) -> bool:
+    """Whether an argument's prose is to be looked for in later texts.
+
+    A query is not, since a search may well return the very words that it looked for. Nor is a program's source.
+    """
+    is_query = _words(argument) & {"query", "queries", "q", "keywords", "pattern", "old", "search"}
+    return not is_query and all(file.suffix in (*_PROSE_FILES, ".json", ".csv") for file in _files(call))
+
+
+def _files(call: ToolCall) -> list[PurePosixPath]:
+    paths = (path for key, path in call.arguments.items() if _words(key) & {"path", "filename"})
+    return [PurePosixPath(path.lower()) for path in paths if isinstance(path, str)]
 
 
 @lru_cache(maxsize=1024)
@@ -159,8 +174,9 @@ def _is_an_output_schema(name: str, runnable: Collection[str]) -> bool:
     words = _words(name)
     if words & _ANSWERS and words <= _ANSWERS | {"final", "submit", "give", "to", "user", "format", "structured"}:
         return True
-    first = _NAME_WORD.match(name)
-    return name not in runnable and first is not None and first[0].istitle() and first[0].lower() not in _ACTIONS
+    if name in runnable or not name[:1].isupper() or name.isupper():
+        return False
+    return not words & _ACTIONS or name.endswith(("Result", "Results", "Answer", "Response"))
 
 
 def _is_for_a_person(call: ToolCall, argument: str) -> bool:
@@ -169,8 +185,6 @@ def _is_for_a_person(call: ToolCall, argument: str) -> bool:
         return False
     if name & _WORKING_ARGUMENTS or _words(call.name) & _WORKING_TOOLS:
         return False
-    paths = (path for key, path in call.arguments.items() if _words(key) & {"path", "filename"})
-    for file in (PurePosixPath(path.lower()) for path in paths if isinstance(path, str)):
-        if file.suffix not in _PROSE_FILES or _words(file.stem) & {"plan", "todo", "todos"}:
-            return False
+    if any(file.suffix not in _PROSE_FILES or _words(file.stem) & {"plan", "todo", "todos"} for file in _files(call)):
+        return False
     return is_prose(value, _FEWEST_WORDS if name & _PROSE else _FEWEST_WORDS_UNNAMED)
