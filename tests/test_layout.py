@@ -27,7 +27,7 @@ def imported(name):
 def test_only_the_ways_in_lie_at_the_top():
     assert {path.stem for path in PACKAGE.glob("*.py")} == {
         *("__init__", "instrumentor", "callback", "assembly", "provider", "settings"),
-        *("testing", "scripted", "attributes"),
+        *("testing", "pytest_plugin", "scripted", "attributes"),
     }
 
 

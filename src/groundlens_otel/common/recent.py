@@ -1,8 +1,10 @@
 """A memory of recent things, for any number of threads."""
 
+import os
 import threading
+import weakref
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from cachetools import LRUCache
 
@@ -19,6 +21,7 @@ class Recent(Generic[T]):
         least = MOST_CHARACTERS // most_entries
         self._cache: LRUCache[Hashable, T] = LRUCache(MOST_CHARACTERS, lambda value: max(characters(value), least))
         self._lock = threading.RLock()
+        _all.add(self)
 
     def get(self, key: Hashable) -> T | None:
         with self._lock:
@@ -34,3 +37,15 @@ class Recent(Generic[T]):
                 self._cache[key] = value
             except ValueError:
                 self._cache.pop(key, None)
+
+
+def _start_afresh() -> None:
+    """In a forked child, since another thread of the parent may have been in the middle of a change."""
+    for recent in _all:
+        recent._cache = LRUCache(recent._cache.maxsize, recent._cache.getsizeof)
+        recent._lock = threading.RLock()
+
+
+_all: weakref.WeakSet[Recent[Any]] = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)

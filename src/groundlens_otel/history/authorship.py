@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from ..grounding.types import Finding, GroundlensScore, Passage, ToolCall
 from .blocks import as_text
-from .matching import is_value, leaves, located, sentences, words
 from .past import SpanId
 from .roles import is_prose, may_come_back
+from .spelling import is_value, leaves, located, sentences, words, words_of_passage
 
 _OPENING = 3  # words by which a sentence is looked up
 _MOST_WITH_ONE_OPENING = 16
@@ -18,7 +18,7 @@ _MOST_SENTENCES = 5000  # of one reply
 _OVERHEAD, _BYTES_A_CHARACTER = 2000, 8  # the memory that a writing takes, with its sentences
 
 
-class Piece(NamedTuple):
+class Utterance(NamedTuple):
     """A reply's text, or the prose in one argument of a call that it asks for."""
 
     text: str
@@ -31,11 +31,11 @@ class Piece(NamedTuple):
 class Sentence:
     """One that is `copied` stood in its writer's prompt: repeating evidence does not use it up."""
 
-    __slots__ = ("copied", "end", "faulty", "kept", "piece", "spelt", "start", "writing")
+    __slots__ = ("copied", "end", "faulty", "kept", "spelt", "start", "utterance", "writing")
 
-    def __init__(self, writing: "Writing", piece: Piece, start: int, end: int, copied: bool) -> None:
-        self.writing, self.piece, self.start, self.end, self.copied = writing, piece, start, end, copied
-        self.spelt = " ".join(words(piece.text[start:end]))  # one string takes far less memory than its words
+    def __init__(self, writing: "Writing", utterance: Utterance, start: int, end: int, copied: bool) -> None:
+        self.writing, self.utterance, self.start, self.end, self.copied = writing, utterance, start, end, copied
+        self.spelt = " ".join(words(utterance.text[start:end]))  # one string takes far less memory than its words
         self.kept = ""  # what the evidence bore out
         self.faulty = False  # it is why its writer was flagged
 
@@ -58,18 +58,18 @@ class Writing:
         self.saw: Sequence[tuple[Passage, str]] = ()
         self.tools: frozenset[str] = frozenset()
 
-    def _pieces(self) -> list[Piece]:
-        found = [Piece(self.text, self.is_answer)]
+    def _utterances(self) -> list[Utterance]:
+        found = [Utterance(self.text, self.is_answer)]
         for call in self.calls:
             for name, value in call.arguments.items():
                 is_answer = self.is_answer and name in call.answer_arguments
                 if not (is_answer or may_come_back(call, name)):
                     continue
                 if isinstance(value, str):
-                    found += [Piece(value, is_answer, call.name, name)] if is_answer or is_prose(value) else []
+                    found += [Utterance(value, is_answer, call.name, name)] if is_answer or is_prose(value) else []
                 elif any(is_prose(leaf, _SHORTEST_ITEM) for leaf in leaves(value)):
                     # With its keys, since a list of to-dos comes back whole, and its statuses are the model's too.
-                    found.append(Piece("\n".join(leaves(value, keys=True)), False, call.name, name))
+                    found.append(Utterance("\n".join(leaves(value, keys=True)), False, call.name, name))
         return found
 
     @property
@@ -82,7 +82,9 @@ class Writing:
         """Its sentences, which are worked out at the first call."""
         shown = self.shown
         if self._sentences is None:
-            spans = [(piece, *span) for piece in self._pieces() for span in sentences(piece.text)][:_MOST_SENTENCES]
+            spans = [(utterance, *span) for utterance in self._utterances() for span in sentences(utterance.text)][
+                :_MOST_SENTENCES
+            ]
             found = [Sentence(self, *span, _is_in(span[0].text[span[1] : span[2]], shown)) for span in spans]
             found = [sentence for sentence in found if sentence.spelt]
             if self._sentences is None:  # another thread may have been quicker
@@ -97,24 +99,24 @@ class Writing:
         findings = score.findings if score else ()
         known = _Vocabulary(evidence)
         for sentence in self.split():
-            piece = sentence.piece
+            utterance = sentence.utterance
             own = [finding for finding in findings if _lies_in(finding, sentence)]
             if score is not None and not findings and score.triage != "trusted":  # a scorer that does not say where
-                sentence.faulty = score.flagged and (piece.tool is None or piece.is_answer)
+                sentence.faulty = score.flagged and (utterance.tool is None or utterance.is_answer)
             elif own:
                 sentence.faulty = bool(score and score.flagged) and any(each.status != "unverified" for each in own)
-            elif score is not None and piece.is_answer:
-                sentence.kept = piece.text[sentence.start : sentence.end]
+            elif score is not None and utterance.is_answer:
+                sentence.kept = utterance.text[sentence.start : sentence.end]
             elif not sentence.copied:
-                sentence.kept = known.only(piece.text[sentence.start : sentence.end])
+                sentence.kept = known.only(utterance.text[sentence.start : sentence.end])
         at_fault = [sentence.spelt for sentence in self.split() if sentence.faulty and not findings]
         at_fault += [text for finding in findings for text in self.words_at(finding)]
         self.doubted = frozenset(
             word for text in at_fault for word in words(text) if is_value(word) and word not in known
         )
         if score is not None and score.triage != "trusted":  # our explanation quotes what is at fault
-            piece = Piece(score.explanation, is_answer=False, is_ours=True)
-            explained = [Sentence(self, piece, *span, copied=False) for span in sentences(piece.text)]
+            utterance = Utterance(score.explanation, is_answer=False, is_ours=True)
+            explained = [Sentence(self, utterance, *span, copied=False) for span in sentences(utterance.text)]
             self._sentences = self.split() + [sentence for sentence in explained if sentence.spelt.count(" ") > 1]
         self.score = score
 
@@ -144,15 +146,14 @@ class Quotable:
         self._first_words = {opening[0] for opening in self._by_opening}
 
     def quotes(self, text: str, least: Callable[[Writing], int | None]) -> list[Quote]:
-        """The quotes in a text, in order.
+        """The quotes in a text.
 
         A run of sentences counts if it has as many letters as `least` asks of its writing, which None rules out.
         """
         if not self._first_words:
             return []
-        spans = list(located(text))
-        spelt = [word for word, _, _ in spans]
-        found: list[Quote] = []
+        spelt = words_of_passage(text)
+        found: list[tuple[Sentence, int, int]] = []
         free = 0
         for at, word in enumerate(spelt):
             if at < free or word not in self._first_words:
@@ -165,11 +166,12 @@ class Quotable:
             for written, first in starts:
                 if (needed := least(written[first].writing)) is None or not (run := _run(written, first, spelt, at)):
                     continue
-                if written[first].piece.is_ours or _letters(spelt[at : run[-1][2]]) >= needed:
-                    found += [Quote(sentence, spans[low][1], spans[high - 1][2]) for sentence, low, high in run]
+                if written[first].utterance.is_ours or _letters(spelt[at : run[-1][2]]) >= needed:
+                    found += run
                     start = max(start, run[-1][2])
             free = start
-        return sorted(found, key=lambda quote: quote.start)
+        spans = list(located(text)) if found else []
+        return [Quote(sentence, spans[low][1], spans[high - 1][2]) for sentence, low, high in found]
 
 
 def blanked(text: str, spans: Iterable[tuple[int, int]]) -> str:
@@ -184,7 +186,7 @@ def blanked(text: str, spans: Iterable[tuple[int, int]]) -> str:
     return "".join([*parts, text[done:]])
 
 
-def _run(written: list[Sentence], first: int, spelt: list[str], at: int) -> list[tuple[Sentence, int, int]]:
+def _run(written: list[Sentence], first: int, spelt: Sequence[str], at: int) -> list[tuple[Sentence, int, int]]:
     """The sentences from `first` on that follow each other in the words from `at` on, each with its place there."""
     run = []
     for index in range(first, len(written)):
@@ -220,10 +222,12 @@ def _holds(text: str, part: str) -> bool:
 
 
 def _lies_in(finding: Finding, sentence: Sentence) -> bool:
-    piece = sentence.piece
-    if (finding.tool, finding.argument) != (piece.tool, piece.argument):
+    utterance = sentence.utterance
+    if (finding.tool, finding.argument) != (utterance.tool, utterance.argument):
         return False
-    if finding.text and piece.text[finding.start : finding.end] != finding.text:  # the argument is a list or an object
+    if (
+        finding.text and utterance.text[finding.start : finding.end] != finding.text
+    ):  # the argument is a list or an object
         return f" {' '.join(words(finding.text))} " in f" {sentence.spelt} " or sentence.spelt in finding.text.lower()
     return finding.start < sentence.end and sentence.start < max(finding.end, finding.start + 1)
 
@@ -237,7 +241,7 @@ class _Vocabulary:
 
     def __contains__(self, word: str) -> bool:
         while word not in self._words and self._unread:
-            self._words.update(words(self._unread.pop().text))
+            self._words.update(words_of_passage(self._unread.pop().text))
         return word in self._words
 
     def only(self, text: str) -> str:

@@ -26,12 +26,16 @@ class History:
         self._stored: tuple[Writing, ...] = ()
         self._lock = threading.RLock()
 
-    def add(self, said: Said, place: Place, for_policy: bool = False) -> Reply:
-        """Add replies in the order in which they ended. `for_policy` keeps what is needed to trace a value back."""
+    def draft(self, said: Said, place: Place) -> Reply:
+        """A reply that can be scored, but of which no later one will know."""
         with self._lock:
             known, stored = self._conversations.get(place.conversation) or (), self._stored
         distant, stored = (tuple(w for w in each if w.ended_at <= place.started_at) for each in (known, stored))
-        reply = Reply(said, place, distant, stored)
+        return Reply(said, place, distant, stored)
+
+    def add(self, said: Said, place: Place, for_policy: bool = False) -> Reply:
+        """Add replies in the order in which they ended. `for_policy` keeps what is needed to trace a value back."""
+        reply = self.draft(said, place)
         writing = reply.writing
         if for_policy:
             _note_first_sightings(reply)

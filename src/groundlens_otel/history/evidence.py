@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 
 from ..grounding.types import Passage, Source, ToolCall
 from .authorship import Quotable, Quote, Writing, blanked
-from .matching import located
 from .messages import GUARD_FEEDBACK, SUMMARY, Message
 from .past import Result
+from .spelling import located, words_of_passage
 
 # How many letters make a quote. The application pastes text of the same run into its prompts. A person, though, may
 # repeat a phrase of an earlier turn, and a tool may return the phrase that it was asked about.
 _PASTED = 10
 _REPEATED = 30
+_COMPOSED = ("system", "user", "explicit")  # by the application
 _SOURCES: dict[str, Source] = {"system": "system", "document": "retrieval"}
 
 
@@ -89,7 +90,11 @@ class Sifter:
         quotes = self.note(passage.text, lambda writing: self._least(writing, shown))
         own = [quote for quote in quotes if not quote.sentence.copied and self._can_hold(quote, passage)]
         spans = [(quote.start, quote.end) for quote in own]
-        if self._doubted and (passage.from_prompt or passage.source == "explicit"):
+        if (
+            passage.source in _COMPOSED
+            and self._doubted
+            and not self._doubted.keys().isdisjoint(words_of_passage(passage.text))
+        ):
             # The application may have picked the value out of the reply, and put it in words of its own.
             found = [each for each in located(passage.text) if each[0] in self._doubted]
             spans += [(start, end) for _, start, end in found]
@@ -120,11 +125,11 @@ class Sifter:
         if shown.ended_at is not None and shown.ended_at < writing.ended_at:
             return None
         is_near, source = writing in self._near, shown.passage.source
-        least = _PASTED if is_near and source not in ("tool", "retrieval") else _REPEATED
+        least = _PASTED if is_near and source in _COMPOSED else _REPEATED
         # Fewer will do if they are most of the text, unless a person may have picked one of the choices on offer.
         return least if source == "user" and not is_near else min(least, len(shown.passage.text) // 2)
 
     def _can_hold(self, quote: Quote, passage: Passage) -> bool:
         """Only what was handed to a tool can have been stored, to come back as a document or in another thread."""
         is_at_hand = quote.sentence.writing in self.earlier and passage.source != "retrieval"
-        return is_at_hand or quote.sentence.piece.tool is not None
+        return is_at_hand or quote.sentence.utterance.tool is not None

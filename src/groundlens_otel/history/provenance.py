@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from ..grounding.types import Passage, ToolCall
 from .authorship import Writing
-from .matching import is_value, leaves, words
 from .messages import SUMMARY
+from .spelling import is_value, leaves, words
 
 _LONGEST_VALUE = 12  # words; of longer text, only the ids, amounts and addresses in it are followed
 _CONTEXT = 4  # words on either side by which a pasted value is told from one that somebody else gave

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from ..grounding.types import GroundlensScore
 from .authorship import Writing
 from .evidence import Sifter
-from .matching import words
 from .messages import Message
+from .spelling import words
 
 MOST_TAINTS = 32
 

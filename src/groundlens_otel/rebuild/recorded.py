@@ -87,6 +87,16 @@ class Recorded:
             raise UnscorableError(getattr(reply, "unscorable", None) or "no_text")
         return reply.read(NoScorer())[0]
 
+    def answers(self) -> dict[SpanKey, Answer]:
+        """What `answer` gives for each model call that has one. Call it last: it hands the recorded verdicts on."""
+        answers = {}
+        for span, reply in self._new:
+            reply.settle(NoScorer())
+            if reply.answer and not reply.unscorable:
+                answers[span.key] = reply.answer
+            self._memory.history.close(reply)
+        return answers
+
     def grounding(
         self, span: SpanRecord, call: ToolCall, is_untrusted: Callable[[str], bool] | None = None
     ) -> standing.Grounding:

@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
+
+from ..common.recent import Recent
 
 _LETTER = r"(?:[^\W_]|\\u[0-9a-fA-F]{4})"
 # Group 1 is a word; an id, amount or address is one word. The other branches step over what only looks like a word.
@@ -11,6 +13,8 @@ _WORD = re.compile(rf"\\[nrt]|^ *\d+(?:\t|  )|({_LETTER}+(?:(?:[-.@_+]|(?<=\d)[,
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[。！？]|(?=\\n)|$)", re.MULTILINE)
 _AMOUNT = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+\.\d+")
 _DEEPEST = 32
+# A list of words takes about ten bytes for each character. The weight is higher still, to keep this memory small.
+_passages: Recent[tuple[int, list[str]]] = Recent(lambda known: 30 * known[0], most_entries=4000)
 
 
 def located(text: str) -> Iterator[tuple[str, int, int]]:
@@ -27,6 +31,13 @@ def located(text: str) -> Iterator[tuple[str, int, int]]:
 
 def words(text: str) -> list[str]:
     return [word for word, _, _ in located(text)]
+
+
+def words_of_passage(text: str) -> Sequence[str]:
+    """As `words`, for a text that the next turn's prompt will hold again."""
+    if (known := _passages.get(text)) is None:
+        _passages.put(text, known := (len(text), words(text)))
+    return known[1]
 
 
 def sentences(text: str) -> Iterator[tuple[int, int]]:
