@@ -48,14 +48,14 @@ def test_waiting_calls_end_on_time_and_take_no_thread_each(queue_of):
     queue, release, before = queue_of(WordScorer()), threading.Event(), threading.active_count()
     futures = [queue.ask(lambda scoring: release.wait(), 10, 0.2) for _ in range(300)]
     assert not wait(futures, 60).not_done
-    assert threading.active_count() - before < 20
+    assert threading.active_count() - before < 45
     assert {future.exception().reason for future in futures} == {"overloaded"}
     release.set()
 
 
 def test_a_cancelled_call_is_not_worked_on(queue_of):
     queue, release, ran = queue_of(WordScorer()), threading.Event(), []
-    blockers = [queue.ask(lambda scoring: release.wait(), 10, 60) for _ in range(20)]
+    blockers = [queue.ask(lambda scoring: release.wait(), 10, 60) for _ in range(50)]
     assert queue.ask(ran.append, 10, 60).cancel()
     release.set()
     assert not wait([*blockers, ask(queue, "last")], 60).not_done
@@ -80,6 +80,16 @@ def test_large_answers_hold_up_no_small_one(queue_of, declared):
     assert [job.result().triage for job in small] == ["trusted"] * 20
     release.set()
     assert [job.result().triage for job in large] == ["trusted"] * 20
+
+
+def test_jobs_that_wait_for_another_job_hold_up_nobody(queue_of):
+    queue, release, follower, small = queue_of(WordScorer()), threading.Event(), [Job() for _ in range(10)], Job()
+    for job in follower:
+        job.evaluate = lambda scoring: release.wait()
+        queue.submit(job)
+    queue.submit(small)
+    assert small.result().triage == "trusted"
+    release.set()
 
 
 def test_without_threads_the_caller_scores(queue_of, monkeypatch):

@@ -36,7 +36,7 @@ class ScoringQueue:
     """Serves background jobs and, ahead of them, the calls that wait on a rule or a guard."""
 
     def __init__(self, scorer: Scorer, settings: Settings, content: Content, metrics: Metrics) -> None:
-        self.scorer = scorer
+        self._scorer = scorer
         self.inline = settings.scoring == "inline"
         self._settings, self._on_depth = settings, metrics.queue_changed
         self._judge = None if settings.judge is None else ModelJudge(settings, metrics.judged)
@@ -48,7 +48,7 @@ class ScoringQueue:
         for job in self._unsettled:  # under gevent, the workers are greenlets, and those do outlive a fork
             job.claimed = True
         processes = self._settings.scoring_processes
-        self._local = LocalScorer(self.scorer, processes)
+        self._local = LocalScorer(self._scorer, processes)
         if self._judge is not None:
             self._judge.reset()
         self._workers = {kind: Workers(max(processes, 1) + spare) for kind, spare in _SPARE_WORKERS.items()}

@@ -40,7 +40,8 @@ class Ticket:
 
     def score(self, answer: Answer) -> GroundlensScore:
         try:
-            self._since = since = max(self._since, self._local.ready_at(self._settings.queue_max_age))
+            with self._at_the_scorer():
+                self._since = since = max(self._since, self._local.ready_at(self._settings.queue_max_age))
             with self._terms(answer) as terms:
                 score = self._local.score(answer, terms)
         except UnscorableError as error:
@@ -72,12 +73,15 @@ class Ticket:
         patience = max_age + (self._settings.judge_timeout if self._judge else 0)
         start_by = self._since + patience if self._timeout is None else self._deadline
         # A job can turn out larger than it said, and must not then keep a thread from the small ones.
-        with self._aside(until=0) if is_large(answer) and not self._large else nullcontext(True) as room:
-            if not room or time.monotonic() > start_by:
+        with self._aside(until=0) if is_large(answer) and not self._large else self._at_the_scorer() as room:
+            if room is False or time.monotonic() > start_by:
                 raise overloaded()
             # A score may outlast the caller's wait: it is wanted for the span too, and to stop it costs a process.
             yield Terms(self._timeout is not None or self._workers is None, start_by, max(max_age, self._timeout or 0))
         self._since = time.monotonic()
+
+    def _at_the_scorer(self) -> AbstractContextManager[None]:
+        return nullcontext() if self._workers is None else self._workers.at_the_scorer()
 
     def _aside(self, until: float) -> AbstractContextManager[bool]:
         return nullcontext(True) if self._workers is None else self._workers.aside(until)
