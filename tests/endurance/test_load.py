@@ -12,7 +12,7 @@ from opentelemetry.sdk.trace import SpanProcessor
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter
 
 from groundlens_otel import PolicySpanProcessor, ToolExecutionBlockedError
-from groundlens_otel.tracing import recent
+from groundlens_otel.common import recent
 from tests.endurance.workload import MixedRuns
 from tests.support import WordScorer, chain, echo, model, says
 

@@ -162,11 +162,11 @@ def test_nothing_is_sent_if_redaction_fails_or_the_answer_is_huge():
 @pytest.mark.parametrize(("judge_on", "methods"), [("doubt", ["words", "judge"]), ("always", ["judge", "judge"])])
 def test_the_judge_is_asked_unseen(traced, judge_on, methods):
     t = traced(judge=judge_saying(NO_FAULT)[0], judge_on=judge_on, scoring="inline")
-    graph = chain(first=says("fine"), second=says("wrong"))
+    graph = chain(first=says("It is fine."), second=says("It is wrong."))
     streamed = "".join(chunk.content for chunk, _ in graph.stream({"log": []}, stream_mode="messages"))
-    assert streamed == "finewrong"
+    assert streamed == "It is fine.It is wrong."
     assert [span.attributes["groundlens.method"] for span in t.spans("chat")] == methods
-    assert (len(t.spans()), set(t.scorer.answers)) == (5, {"fine", "wrong"})
+    assert (len(t.spans()), set(t.scorer.answers)) == (5, {"It is fine.", "It is wrong."})
 
 
 def test_failures_are_on_the_span_and_in_the_metric(traced):
@@ -209,6 +209,13 @@ def test_a_judge_that_hangs_costs_no_local_score(queue_of, hanging):
         ("flagged", "timeout"),
         ("flagged", "overloaded"),
     }
+
+
+def test_a_caller_that_waits_for_a_background_job_gets_its_local_verdict(queue_of, hanging):
+    queue = queue_of(WordScorer(), judge=hanging, judge_timeout=600)
+    queue.submit(job := Job("wrong"))
+    score = queue.ask(lambda scoring: job.result(), 10, 4).result()
+    assert (score.triage, score.judge_failure) == ("flagged", "timeout")
 
 
 def test_a_short_flush_keeps_the_local_verdict(queue_of, hanging):

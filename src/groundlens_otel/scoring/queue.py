@@ -2,6 +2,7 @@
 
 import contextvars
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
@@ -28,7 +29,7 @@ MOST_CHARACTERS = 64_000_000  # of the prompts that wait
 # Threads beyond one for each process, by whether the application waits and whether the answer is large. They let
 # the line move while a job prepares its answer, or waits for a score that another job is working out.
 _SPARE_WORKERS = {(True, False): 15, (True, True): 3, (False, False): 5, (False, True): 1}
-_JUDGES_SHARE_OF_FLUSH = 0.75
+_JUDGES_SHARE = 0.75  # of the time for which a flush, a rule or a guard waits
 _shield = Shield("Scoring")
 
 
@@ -78,6 +79,7 @@ class ScoringQueue:
         """For a caller that waits. The future fails with UnscorableError if there is no result in time."""
         future: Future[T] = Future()
         workers, ticket = self._admit(characters, timeout)
+        hurry_at = time.monotonic() + timeout * _JUDGES_SHARE
 
         def finish(result: Callable[[], T]) -> None:
             with suppress(InvalidStateError):  # it has timed out or been cancelled
@@ -90,8 +92,12 @@ class ScoringQueue:
             raise overloaded()
 
         def run() -> None:
-            if not future.done():
-                finish(partial(work, ticket))
+            if future.done():
+                return
+            if self._judge is not None:  # the work may wait for another job, whose judge knows nothing of this caller
+                hurry = partial(self._judge.stand_down, future)
+                future.add_done_callback(call_later(hurry_at - time.monotonic(), hurry))
+            finish(partial(work, ticket))
 
         future.add_done_callback(call_later(timeout, partial(finish, too_late)))
         workers.add(partial(contextvars.copy_context().run, run))
@@ -108,9 +114,13 @@ class ScoringQueue:
             jobs = set(self._unsettled)
         if self._judge is None:
             self._wait_for(jobs, timeout)
-        elif not self._wait_for(jobs, timeout * _JUDGES_SHARE_OF_FLUSH):
-            with self._judge.hurried():
-                self._wait_for(jobs, timeout * (1 - _JUDGES_SHARE_OF_FLUSH))
+        elif not self._wait_for(jobs, timeout * _JUDGES_SHARE):
+            flushed: Future[None] = Future()
+            self._judge.stand_down(flushed)
+            try:
+                self._wait_for(jobs, timeout * (1 - _JUDGES_SHARE))
+            finally:
+                flushed.set_result(None)
         with self._changed:
             self._closed = self._closed or close
             left = list(self._unsettled if close else self._unsettled & jobs)

@@ -5,9 +5,8 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -37,6 +36,7 @@ class ModelJudge:
         self._asked_at: deque[float] = deque()
         self._open: set[Future[GroundlensScore]] = set()
         self._hurry: Future[None] = Future()
+        self._hurried_by = 0
 
     def wants(self, answer: Answer, local: GroundlensScore) -> bool:
         always = self._settings.judge_on == "always" and answer.role == "answer"
@@ -52,18 +52,20 @@ class ModelJudge:
         self._count(score.judge_failure or score.triage)
         return score
 
-    @contextmanager
-    def hurried(self) -> Iterator[None]:
-        """Meanwhile nobody waits for the judge, so that a flush which is short of time still gets local verdicts."""
+    def stand_down(self, until: Future[Any]) -> None:
+        """Nobody waits for the judge meanwhile, so that a caller who is short of time still gets local verdicts."""
+
+        def resume(_: object) -> None:
+            with self._lock:
+                self._hurried_by -= 1
+                if not self._hurried_by:
+                    self._hurry = Future()
+
         with self._lock:
+            self._hurried_by += 1
             if not self._hurry.done():
                 self._hurry.set_result(None)
-        try:
-            yield
-        finally:
-            with self._lock:
-                if self._hurry.done():
-                    self._hurry = Future()
+        until.add_done_callback(resume)
 
     def _ask(self, answer: Answer, local: GroundlensScore, seconds: float) -> GroundlensScore:
         with self._lock:
