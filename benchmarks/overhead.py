@@ -42,6 +42,8 @@ PEERS = {
         "opentelemetry-instrumentation-langchain",
         "opentelemetry.instrumentation.langchain:LangchainInstrumentor",
     ),
+    "LangSmith": ("langsmith[otel]", "benchmarks.peers:LangSmith"),
+    "OpenLIT": ("openlit", "benchmarks.peers:OpenLIT"),
 }
 VARIABLES = {
     "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "src")]),
@@ -56,8 +58,10 @@ def serve(arm, is_async):
     counter, provider = Counter(), TracerProvider(sampling.DEFAULT_OFF if arm == "unsampled" else None)
     provider.add_span_processor(counter)
     trace.set_tracer_provider(provider)
-    if arm not in ("plain", "bare"):
-        resolve_name(OURS if arm == "unsampled" else arm)().instrument(tracer_provider=provider)
+    instrumentor = None if arm in ("plain", "bare") else resolve_name(OURS if arm == "unsampled" else arm)()
+    if instrumentor is not None:
+        instrumentor.instrument(tracer_provider=provider)
+    flush = getattr(instrumentor, "flush", lambda: None)  # what a background thread does counts too
     graph, loop = alternating(Model(script=[WEATHER_CALL]), is_async), asyncio.new_event_loop()
     tracer = provider.get_tracer("bare")
 
@@ -69,8 +73,10 @@ def serve(arm, is_async):
 
     for _ in range(10):
         run(question())
+    flush()
     counter.kept = []
     run(question(kibibytes=100))
+    flush()
     print(json.dumps([len(counter.kept), encode_spans(counter.kept).ByteSize()]), flush=True)
     counter.kept = None
     gc.collect()
@@ -79,16 +85,17 @@ def serve(arm, is_async):
         began = time.process_time()
         for _ in range(int(line)):
             run(question())
+        flush()
         print((time.process_time() - began) / int(line) / OPERATIONS * 1e6, flush=True)
 
 
 def environment_for(name, requirement, cache):
     python = cache / name / "bin/python"
     same = [f"{package}=={version(package)}" for package in ("langgraph", "langchain", "langchain-core")]
-    if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", cache / name], check=True)
+    uv = [sys.executable, "-m", "uv", "--quiet"]
+    subprocess.run([*uv, "venv", "--allow-existing", "--python", sys.executable, cache / name], check=True)
     others = ["opentelemetry-sdk", "opentelemetry-exporter-otlp-proto-common"]
-    subprocess.run([python, "-m", "pip", "install", "--quiet", requirement, *same, *others], check=True)
+    subprocess.run([*uv, "pip", "install", "--python", python, requirement, *same, *others], check=True)
     return python
 
 
