@@ -119,6 +119,8 @@ EVALUATION_EXPLANATION = "gen_ai.evaluation.explanation"
 # The answer guard
 GUARD_EVENT = "groundlens.guard.decision"
 GUARD_ACTION = "groundlens.guard.action"
+GUARD_OUTCOME = "groundlens.guard.outcome"
+GUARD_REVIEW = "guard_review"  # the operation that gives effect to a reviewer's decision
 GUARD_REJECTED = "groundlens.guard.rejected"
 
 # Policy. The event has these with TOOL_NAME, TOOL_CALL_ID, NODE and, with capture on, TOOL_ARGUMENTS.
@@ -153,6 +155,7 @@ SCORE_METRIC = "groundlens.answer.score"
 ANSWERS_METRIC = "groundlens.answers"
 FINAL_ANSWERS_METRIC = "groundlens.final_answers"
 JUDGE_METRIC = "groundlens.judge.requests"
+GUARDED_ANSWERS_METRIC = "groundlens.guard.answers"
 GUARD_METRIC = "groundlens.guard.decisions"
 UNSCORED_METRIC = "groundlens.unscored"
 DECISIONS_METRIC = "groundlens.policy.tool_decisions"

@@ -69,6 +69,7 @@ class Metrics:
         self._answers = meter.create_counter(attributes.ANSWERS_METRIC, "{answer}", "Scored answers.")
         self._finals = meter.create_counter(attributes.FINAL_ANSWERS_METRIC, "{answer}", "Final answers of runs.")
         self._judged = meter.create_counter(attributes.JUDGE_METRIC, "{request}", "Answers put to the judge.")
+        self._outcomes = meter.create_counter(attributes.GUARDED_ANSWERS_METRIC, "{answer}", "Guarded answers.")
         self._guarded = meter.create_counter(attributes.GUARD_METRIC, "{decision}", "Actions of answer guards.")
         self._unscored = meter.create_counter(attributes.UNSCORED_METRIC, "{call}", "Model calls with no score.")
         self._decisions = meter.create_counter(attributes.DECISIONS_METRIC, "{decision}", "Policy decisions.")
@@ -108,6 +109,9 @@ class Metrics:
 
     def guarded(self, values: Mapping[str, Any], context: Context | None = None) -> None:
         self._guarded.add(1, self._labels(values, _GUARD_LABELS), context)
+
+    def guarded_answer(self, values: Mapping[str, Any], context: Context | None = None) -> None:
+        self._outcomes.add(1, self._labels(values, (attributes.NODE, attributes.GUARD_OUTCOME)), context)
 
     def unscored(self, reason: str, values: Mapping[str, Any], context: Context) -> None:
         self._unscored.add(1, {**self._labels(values, _ANSWER_LABELS), attributes.UNSCORED_REASON: reason}, context)

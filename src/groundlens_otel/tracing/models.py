@@ -1,13 +1,13 @@
 """Spans for chat and completion model calls."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult, Generation, LLMResult
-from opentelemetry.context import Context
+from opentelemetry.context import Context, get_current
 from opentelemetry.trace import SpanKind
 
 from ..grounding.types import ToolCall
@@ -29,6 +29,8 @@ Exported = list[dict[str, Any]]
 
 
 class ModelCall(Call):
+    hold: Callable[[Said], None] | None = None  # set by a guard, which then takes the reply
+
     def __init__(
         self,
         recorder: Recorder,
@@ -43,8 +45,9 @@ class ModelCall(Call):
         self.attributes[attributes.OPERATION] = operation
         self.attributes.update(request_attributes(metadata, parameters))
         model = self.attributes.get(attributes.REQUEST_MODEL)
-        self._start(f"{operation} {model}" if model else operation, SpanKind.CLIENT, context)
-        self._parameters, self._stated_role = parameters, metadata.get("groundlens_role")
+        self._outer = get_current() if context is None else context
+        self._start(f"{operation} {model}" if model else operation, SpanKind.CLIENT, self._outer)
+        self._parameters, self._metadata = parameters, metadata
         self._prompt: Sequence[Message] = ()
         self._explicit = ""
         if self.span is not None or self.tracked:
@@ -67,6 +70,17 @@ class ModelCall(Call):
                 self.set_content(attributes.CONTEXT, content.text(self._explicit))
                 self.outcome[attributes.EVIDENCE] = "explicit"
 
+    @property
+    def stated_role(self) -> str | None:
+        return self.recorder.roles.stated(self.node or "", self._metadata.get("groundlens_role"))
+
+    def again(self, prompt: Sequence[BaseMessage]) -> "ModelCall":
+        """The same request with another prompt."""
+        return ModelCall(self.recorder, self.parent, self._metadata, prompt, self._parameters, self._outer)
+
+    def as_if_answered(self, text: str) -> Said:
+        return Said(self._prompt, [Message("assistant", text)], self._explicit, self.node or "")
+
     def note_chunk(self) -> None:
         if attributes.TIME_TO_FIRST_CHUNK not in self.outcome and not self.ended_at:
             self.outcome[attributes.TIME_TO_FIRST_CHUNK] = (time.time_ns() - self.started_at) // 1000 / 1e6
@@ -82,9 +96,9 @@ class ModelCall(Call):
             with shield:
                 self.outcome.update(response_attributes(replies, result.llm_output or {}))
         if self.span is not None or self.tracked:
-            self._note_reply([for_export(reply) for reply in replies])
+            self._note_reply([for_export(reply) for reply in replies], replies[0])
 
-    def _note_reply(self, replies: Exported) -> None:
+    def _note_reply(self, replies: Exported, message: BaseMessage) -> None:
         if self.captures:
             with shield:
                 self.set_content(attributes.OUTPUT_MESSAGES, self.recorder.content.messages(replies))
@@ -94,7 +108,7 @@ class ModelCall(Call):
         if reply.tool_calls:
             reply = reply._replace(tool_calls=self._described(reply.tool_calls, schema_name))
         prompt, self._prompt, node = self._prompt, (), self.node or ""
-        role = self.recorder.roles.stated(node, self._stated_role) or infer_role(node, prompt, reply, schema_name)
+        role = self.stated_role or infer_role(node, prompt, reply, schema_name)
         self.outcome[attributes.ROLE] = role
         if not self.tracked:
             return
@@ -103,10 +117,13 @@ class ModelCall(Call):
         while caller is not None:
             caller.replied = True
             caller = enclosing_node(caller.parent)
+        said = Said(prompt, [*provided, reply], self._explicit, node, role)
         if self.recorder.scoring is None:
             self.hand_back((Entry(self.past, self.span_id),))
+        elif self.hold is not None:
+            self.hold(said)
         else:
-            take_reply(self, Said(prompt, [*provided, reply], self._explicit, node, role))
+            take_reply(self, said, message)
 
     def _described(self, calls: Sequence[ToolCall], schema_name: str) -> tuple[ToolCall, ...]:
         """The calls with their schemas, and with the arguments that are answers marked."""

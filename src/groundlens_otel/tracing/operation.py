@@ -74,7 +74,7 @@ class Operation:
             self.conversation: str | None = None
             self.measured = recorder.begin_run()
             self.gated = recorder.needs_grounding()  # a policy may ask for verdicts, sampled or not
-            self.tracked = self.gated  # whether the causal past is kept
+            self.tracked = self.gated or bool(recorder.guards)  # whether the causal past is kept
             self.past: Past = ()  # grows as the calls beneath this one finish
         else:
             self.node, self.conversation, self.past = parent.node, parent.conversation, parent.past
