@@ -89,7 +89,7 @@ async def throughput(seconds=2, rounds=10):
 
     async def trips(texts):
         instrumentor.flush(120)
-        end = time.monotonic() + seconds
+        end, cpu = time.monotonic() + seconds, time.process_time()
 
         async def client(reader, writer):
             count = 0
@@ -99,11 +99,13 @@ async def throughput(seconds=2, rounds=10):
             return count
 
         _, *counts = await asyncio.gather(answers(texts), *(client(*link) for link in links))
-        return sum(counts)
+        return sum(counts), sum(counts) / (time.process_time() - cpu)
 
-    shares = [await trips([evidence() for _ in range(20 * seconds)]) / await trips([]) for _ in range(rounds)]
+    pairs = [(await trips([evidence() for _ in range(20 * seconds)]), await trips([])) for _ in range(rounds)]
+    shares, by_cpu = ([busy[index] / quiet[index] for busy, quiet in pairs] for index in (0, 1))
     print(
-        f"Throughput kept: {statistics.median(shares):.0%} (from {min(shares):.0%} to {max(shares):.0%}); "
+        f"Throughput kept: {statistics.median(shares):.0%} (from {min(shares):.0%} to {max(shares):.0%}), "
+        f"or {statistics.median(by_cpu):.0%} for each second of this process's CPU; "
         f"{scores.scored} of {scores.answers} answers scored"
     )
 

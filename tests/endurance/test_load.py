@@ -12,7 +12,7 @@ from opentelemetry.sdk.trace import SpanProcessor
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter
 
 from groundlens_otel import PolicySpanProcessor, ToolExecutionBlockedError
-from groundlens_otel.common import recent
+from groundlens_otel.common.recent import Recent
 from tests.endurance.workload import MixedRuns
 from tests.support import WordScorer, chain, echo, model, says
 
@@ -31,7 +31,7 @@ class Tally(SpanProcessor):
 
 
 def test_nothing_accumulates(traced, monkeypatch):
-    monkeypatch.setattr(recent, "MOST_ENTRIES", 10)
+    monkeypatch.setattr(Recent.__init__, "__defaults__", (lambda value: 0, 10))  # small enough to fill
     t, runs, tally = traced(capture_content=True), MixedRuns(), Tally()
     t.provider.add_span_processor(tally)
 

@@ -186,6 +186,7 @@ def test_gevent(tmp_path):
     assert (done.stdout, done.stderr, scores(tmp_path)) == ("True\n", "", ["trusted"] * 21)
 
 
+@pytest.mark.slow
 def test_a_notebook_that_is_interrupted(tmp_path):
     manager = pytest.importorskip("jupyter_client").KernelManager(ip="127.0.0.1")
     manager.connection_file = str(tmp_path / "kernel.json")

@@ -89,6 +89,7 @@ def test_a_downloaded_folder_serves_as_the_model(cli, tmp_path, scorer):
     assert evaluate(*CASE, scorer, groundlens_model=str(tmp_path)) == evaluate(*CASE, scorer)
 
 
+@pytest.mark.slow
 def test_a_sentence_transformers_folder_serves_as_the_model(tmp_path):
     pytest.importorskip("sentence_transformers")
     hub.open_sentence_transformers("SentenceTransformer", hub.DEFAULT_MODEL).save(str(tmp_path))
