@@ -1,18 +1,15 @@
-"""Finds a model's text where it comes back, and says what it is worth there."""
+"""What a reply wrote, sentence by sentence, and what each sentence is worth if it comes back."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ..grounding.types import Finding, GroundlensScore, Passage, ToolCall
 from .blocks import as_text
 from .past import SpanId
 from .roles import is_prose, may_come_back
-from .spelling import is_value, leaves, located, sentences, words, words_of_passage
+from .spelling import blanked, is_value, leaves, located, sentences, words, words_of_passage
 
-_OPENING = 3  # words by which a sentence is looked up
-_MOST_WITH_ONE_OPENING = 16
-_PART_OF_A_SENTENCE = 40  # letters, from which the start of a sentence counts as a quote of it
 _SHORTEST_ITEM = 3  # words, in a list that counts as prose
 _MOST_SENTENCES = 5000  # of one reply
 _OVERHEAD, _BYTES_A_CHARACTER = 2000, 8  # the memory that a writing takes, with its sentences
@@ -82,11 +79,12 @@ class Writing:
         """Its sentences, which are worked out at the first call."""
         shown = self.shown
         if self._sentences is None:
-            spans = [(utterance, *span) for utterance in self._utterances() for span in sentences(utterance.text)][
-                :_MOST_SENTENCES
+            spans = ((each, start, end) for each in self._utterances() for start, end in sentences(each.text))
+            found = [
+                sentence
+                for each, start, end in islice(spans, _MOST_SENTENCES)
+                if (sentence := Sentence(self, each, start, end, _is_in(each.text[start:end], shown))).spelt
             ]
-            found = [Sentence(self, *span, _is_in(span[0].text[span[1] : span[2]], shown)) for span in spans]
-            found = [sentence for sentence in found if sentence.spelt]
             if self._sentences is None:  # another thread may have been quicker
                 self._sentences, self.shown = found, ()
         return self._sentences
@@ -128,83 +126,6 @@ class Writing:
                 yield finding.text or as_text(call.arguments[finding.argument])[finding.start : finding.end]
 
 
-class Quote(NamedTuple):
-    sentence: Sentence
-    start: int
-    end: int
-
-
-class Quotable:
-    """The sentences of some writings, by their first words."""
-
-    def __init__(self, writings: Iterable[Writing]) -> None:
-        self._by_opening: dict[tuple[str, ...], list[tuple[list[Sentence], int]]] = defaultdict(list)
-        for writing in writings:
-            for at, sentence in enumerate(written := writing.split()):
-                opening = tuple(sentence.spelt.split(" ", _OPENING)[:_OPENING])
-                self._by_opening[opening].append((written, at))
-        self._first_words = {opening[0] for opening in self._by_opening}
-
-    def quotes(self, text: str, least: Callable[[Writing], int | None]) -> list[Quote]:
-        """The quotes in a text.
-
-        A run of sentences counts if it has as many letters as `least` asks of its writing, which None rules out.
-        """
-        if not self._first_words:
-            return []
-        spelt = words_of_passage(text)
-        found: list[tuple[Sentence, int, int]] = []
-        free = 0
-        for at, word in enumerate(spelt):
-            if at < free or word not in self._first_words:
-                continue
-            openings = {tuple(spelt[at : at + count]) for count in range(1, _OPENING + 1)}
-            starts = [
-                each for key in sorted(openings) for each in self._by_opening.get(key, ())[-_MOST_WITH_ONE_OPENING:]
-            ]
-            start = at
-            for written, first in starts:
-                if (needed := least(written[first].writing)) is None or not (run := _run(written, first, spelt, at)):
-                    continue
-                if written[first].utterance.is_ours or _letters(spelt[at : run[-1][2]]) >= needed:
-                    found += run
-                    start = max(start, run[-1][2])
-            free = start
-        spans = list(located(text)) if found else []
-        return [Quote(sentence, spans[low][1], spans[high - 1][2]) for sentence, low, high in found]
-
-
-def blanked(text: str, spans: Iterable[tuple[int, int]]) -> str:
-    """The text without these stretches. Quotation marks and line ends stay, so that JSON keeps its shape."""
-    parts, done = [], 0
-    for start, end in sorted(spans):
-        if end > done:
-            start = max(start, done)
-            cut = text[start:end].replace('\\"', "")
-            parts += [text[done:start], "".join(char for char in cut if char in '"\n{}[]') if '"' in cut else " "]
-            done = end
-    return "".join([*parts, text[done:]])
-
-
-def _run(written: list[Sentence], first: int, spelt: Sequence[str], at: int) -> list[tuple[Sentence, int, int]]:
-    """The sentences from `first` on that follow each other in the words from `at` on, each with its place there."""
-    run = []
-    for index in range(first, len(written)):
-        own = written[index].spelt.split(" ")
-        same = next((count for count, word in enumerate(own) if spelt[at + count : at + count + 1] != [word]), len(own))
-        if same == len(own) or _letters(own[:same]) >= _PART_OF_A_SENTENCE:
-            run.append((written[index], at, at + same))
-        if same < len(own):
-            break
-        at += same
-    return run
-
-
-def _letters(spelt: Sequence[str]) -> int:
-    """In bytes, since a Chinese character says as much as three letters."""
-    return len("".join(spelt).encode(errors="replace"))
-
-
 def _is_in(sentence: str, texts: Iterable[str]) -> bool:
     bare = sentence.rstrip(".。")
     return any(_holds(text, bare) for text in texts)
@@ -225,9 +146,8 @@ def _lies_in(finding: Finding, sentence: Sentence) -> bool:
     utterance = sentence.utterance
     if (finding.tool, finding.argument) != (utterance.tool, utterance.argument):
         return False
-    if (
-        finding.text and utterance.text[finding.start : finding.end] != finding.text
-    ):  # the argument is a list or an object
+    # The offsets are of no use where the argument is a list or an object.
+    if finding.text and utterance.text[finding.start : finding.end] != finding.text:
         return f" {' '.join(words(finding.text))} " in f" {sentence.spelt} " or sentence.spelt in finding.text.lower()
     return finding.start < sentence.end and sentence.start < max(finding.end, finding.start + 1)
 

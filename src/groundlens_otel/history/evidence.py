@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..grounding.types import Passage, Source, ToolCall
-from .authorship import Quotable, Quote, Writing, blanked
+from .authorship import Writing
 from .messages import GUARD_FEEDBACK, SUMMARY, Message
 from .past import Result
-from .spelling import located, words_of_passage
+from .quoting import Quotable, Quote
+from .spelling import blanked, located, words_of_passage
 
 # How many letters make a quote. The application pastes text of the same run into its prompts. A person, though, may
 # repeat a phrase of an earlier turn, and a tool may return the phrase that it was asked about.

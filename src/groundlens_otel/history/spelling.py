@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
 from ..common.recent import Recent
 
-_LETTER = r"(?:[^\W_]|\\u[0-9a-fA-F]{4})"
+_LETTERS = r"(?:[^\W_]++|\\u[0-9a-fA-F]{4})"
 # Group 1 is a word; an id, amount or address is one word. The other branches step over what only looks like a word.
-_WORD = re.compile(rf"\\[nrt]|^ *\d+(?:\t|  )|({_LETTER}+(?:(?:[-.@_+]|(?<=\d)[,:](?=\d)){_LETTER}+)*)", re.MULTILINE)
+_WORD = re.compile(
+    rf"\\[nrt]|^ *\d+(?:\t|  )|({_LETTERS}++(?:(?:[-.@_+]|(?<=\d)[,:](?=\d)){_LETTERS}++)*)", re.MULTILINE
+)
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[。！？]|(?=\\n)|$)", re.MULTILINE)
 _AMOUNT = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+\.\d+")
 _DEEPEST = 32
@@ -19,18 +21,20 @@ _passages: Recent[tuple[int, list[str]]] = Recent(lambda known: 30 * known[0], m
 
 def located(text: str) -> Iterator[tuple[str, int, int]]:
     """Each word with its start and end."""
-    for found in _WORD.finditer(text):
-        if word := found[1]:
-            if "\\" in word:
-                word = json.loads(f'"{word}"')
-            if word[0].isdigit() and _AMOUNT.fullmatch(word):  # 1,200.50 is 1200.5
-                word = word.replace(",", "")
-                word = word.rstrip("0").rstrip(".") if "." in word else word
-            yield word.lower(), *found.span()
+    return ((_normal(found[1]), *found.span()) for found in _WORD.finditer(text) if found[1])
 
 
 def words(text: str) -> list[str]:
-    return [word for word, _, _ in located(text)]
+    return [word.lower() if word.isalnum() else _normal(word) for found in _WORD.finditer(text) if (word := found[1])]
+
+
+def _normal(word: str) -> str:
+    if "\\" in word:
+        word = json.loads(f'"{word}"')
+    elif _AMOUNT.fullmatch(word):  # 1,200.50 is 1200.5
+        word = word.replace(",", "")
+        word = word.rstrip("0").rstrip(".") if "." in word else word
+    return word.lower()
 
 
 def words_of_passage(text: str) -> Sequence[str]:
@@ -58,3 +62,15 @@ def leaves(value: object, keys: bool = False, depth: int = 0) -> Iterator[str]:
             yield from leaves(item, keys, depth + 1)
     elif isinstance(value, str | int | float) and not isinstance(value, bool):
         yield str(value)
+
+
+def blanked(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """The text without these stretches. Quotation marks and line ends stay, so that JSON keeps its shape."""
+    parts, done = [], 0
+    for start, end in sorted(spans):
+        if end > done:
+            start = max(start, done)
+            cut = text[start:end].replace('\\"', "")
+            parts += [text[done:start], "".join(char for char in cut if char in '"\n{}[]') if '"' in cut else " "]
+            done = end
+    return "".join([*parts, text[done:]])
