@@ -17,7 +17,12 @@ if TYPE_CHECKING:
 
 
 def calibrate(
-    labelled: Annotated[Path, typer.Argument(metavar="LABELLED.jsonl", help="Examples, one JSON object a line.")],
+    labelled: Annotated[
+        str,
+        typer.Argument(
+            metavar="LABELS", help="The file that a report saves, JSON, JSON lines, CSV, or a Phoenix or MLflow URL."
+        ),
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path("calibration.json"),
     false_alarm_rate: Annotated[float, typer.Option(help="The share of right answers that may be flagged.")] = 0.05,
     scorer: Annotated[
@@ -28,25 +33,39 @@ def calibrate(
         str,
         typer.Option(metavar="NAME", envvar="GROUNDLENS_MODEL", help="The embedding model: a hub name or a folder."),
     ] = DEFAULT_MODEL,
+    label: Annotated[str | None, typer.Option(metavar="NAME", help="With a URL, the annotation to read.")] = None,
+    backend: reading.Backend = None,
+    project: reading.Project = None,
+    since: reading.Since = None,
+    limit: reading.Limit = None,
 ) -> None:
     """Fit thresholds, and a DGI direction, to your own labelled answers.
 
-    Each line has "response" and "hallucinated" (true or false), and may have "question", "context" and "group".
+    Each example has "response" and "hallucinated" (true or false), and may have "question", "context", "node"
+    and "group".
     Three sources in ten are held back, to measure the result on.
 
     \b
-    groundlens-otel calibrate labelled.jsonl --false-alarm-rate 0.02 -o calibration.json
+    groundlens-otel calibrate labels.json
+    groundlens-otel calibrate labelled.csv --false-alarm-rate 0.02 -o calibration.json
     """
-    from ..grounding.labelled import read_labelled
+    from ..grounding.labelled import read_labelled, rows_from
     from ..grounding.tuning import Tuner
+    from ..rebuild.sources import is_url
 
     scorers = list(dict.fromkeys(name.strip().lower() for name in scorer or ("claims", "geometric")))
     for name in scorers:
         make_scorer(name, model=model)
     if not 0 < false_alarm_rate < 1:
         raise ValueError(f"--false-alarm-rate must be between 0 and 1, such as 0.05, not {false_alarm_rate:g}")
-    rows = read_labelled(labelled)
-    if output.is_dir() or not output.parent.is_dir() or (output.exists() and output.samefile(labelled)):
+    (source,) = reading.with_search([labelled], backend=backend, project=project, start=since, limit=limit)
+    named = reading.named([labelled])
+    rows = rows_from(reading.labelled_at(source, label), named) if is_url(source) else read_labelled(Path(source))
+    if (
+        output.is_dir()
+        or not output.parent.is_dir()
+        or (output.exists() and not is_url(source) and output.samefile(source))
+    ):
         raise ValueError(f"{output}: --output must name a file in a folder that exists, and not the examples")
 
     try:
@@ -57,7 +76,7 @@ def calibrate(
     except UnscorableError as error:
         raise OSError(str(error)) from error
     except ValueError as error:
-        raise ValueError(f"{labelled}: {error}") from error
+        raise ValueError(f"{named}: {error}") from error
     output.write_text(calibration.to_json(model), encoding="utf-8")
 
     typer.echo(f"Held back {len(tuner.held_back)} of {len(rows)} rows. On those, before -> after:")
