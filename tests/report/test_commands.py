@@ -2,22 +2,15 @@ import json
 import os
 import subprocess
 import sys
-from functools import partial
 
 import pytest
 
 from groundlens_otel import AgentTrace, load_traces
 from groundlens_otel.rebuild.files import replace_file
 from tests.rebuild import runs
-from tests.rebuild.exports import FIXTURES, json_lines, run_command
+from tests.rebuild.exports import FIXTURES, json_lines
 
 SPANS = FIXTURES / "exports" / "spans-v1.jsonl"  # two flagged steps and one blocked tool
-
-
-@pytest.fixture
-def command(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    return partial(run_command, monkeypatch, capsys)
 
 
 def test_report_writes_a_page_by_default(command, tmp_path):
@@ -155,3 +148,44 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
             shown += os.read(terminal, 4096)
     os.close(terminal)
     assert b"Reading" in shown and b"Writing" in shown
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "says"),
+    [
+        (["--max-flag-rate", "0.12"], 0, "Flagged: 3"),  # of 26 steps
+        (["--max-flag-rate", "11%"], 1, "3 of 26 steps flagged (11.54%), and --max-flag-rate is 11%"),
+        (["--max-flag-rate", "1", "--max-flagged", 2], 1, "3 flagged, and --max-flagged is 2"),
+        (["--final", "--max-flagged", 2], 0, "Scored final answers: 24"),
+        (["--final"], 1, "2 flagged, and --max-flagged is 0"),
+        (["--node", "quo*", "--max-flagged", 1, "--max-denied", 0], 0, "Scored steps: 1 "),
+        (["--node", "quote", "--node", "agent", "--max-flagged", 2], 1, "Scored steps: 26"),
+        (["--node", "agent", "--final", "--max-flag-rate", 0.05], 0, "Flagged: 1"),
+        (["--node", "agnet"], 1, "The nodes that --node left out: agent, quote."),
+    ],
+)
+def test_check_by_rate_final_answer_and_node(command, morning, options, status, says):
+    ran = command("check", "-", *options, stdin=json_lines(morning.spans))
+    assert ran.status == status and says in ran.out
+
+
+def test_a_rate_at_its_limit_passes(command):
+    spans = json_lines(runs.record(lambda: [runs.say("It is 7." if n < 29 else "Fine.") for n in range(100)]))
+    assert [command("check", "-", "--max-flag-rate", rate, stdin=spans).status for rate in (0.29, 0.289)] == [0, 1]
+
+
+@pytest.mark.parametrize("rate", ["5", "-0.1", "nan", "0,05", "101%"])
+def test_a_rate_that_is_no_share_is_refused(command, rate):
+    ran = command("check", SPANS, "--max-flag-rate", rate)
+    assert ran.status == 2 and "such as 0.05 or 5%" in ran.err
+
+
+def test_a_failure_line_gives_the_reason(command, morning):
+    lines = command("check", "-", stdin=json_lines(morning.spans)).out.splitlines()
+    assert any(line.endswith(f"in trace {morning.fee.trace_id}: 1 unsupported.") for line in lines)
+    assert any(f"{morning.blocked.trace_id}: Tool 'refund' is blocked" in line for line in lines)
+
+
+def test_check_finds_a_peers_nodes(command):
+    source = FIXTURES / "peers" / "openlit-rag.jsonl"
+    assert "flagged: compose" in command("check", source, "--score", "--node", "comp*", "--final").out

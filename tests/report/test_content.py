@@ -14,7 +14,7 @@ from langgraph.types import Command
 
 from groundlens_otel import AgentTrace, Finding, PolicySpanProcessor, load_traces
 from groundlens_otel.report import render_html
-from groundlens_otel.report.calls import marked
+from groundlens_otel.report.marks import marked
 from groundlens_otel.report.path import picture
 from groundlens_otel.report.view import TraceView
 from tests import support
@@ -117,7 +117,7 @@ def test_the_index_has_the_worst_first():
     each = [support.chain(a=support.says(text)).invoke for text in ("Fine.", "It is probably fine.", "It is 7.")]
     traces = [runs.trace_of(lambda run=run: run({"log": []})) for run in each]
     page = render_html([runs.trace_of(runs.explicit, scorer="off"), *traces, runs.trace_of(failing)])
-    assert re.findall(r'<td class="c-verdict".*?badge (\w+)', page) == [
+    assert re.findall(r'<li><span class="badge (\w+)', page) == [
         "flagged",
         "review",
         "failed",

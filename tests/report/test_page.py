@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
@@ -26,13 +27,6 @@ def copy(trace, number, change=lambda text: text):
     return AgentTrace(map(changed, trace.spans))
 
 
-@pytest.fixture(scope="module")
-def many():
-    """Twenty-nine traces with a flagged draft, and one with a blocked tool. One has words that no other has."""
-    traces = [copy(SUPPORT, n) for n in range(1, 29)] + [CLERK]
-    return render_html([*traces, copy(SUPPORT, 99, lambda text: text.replace("Shipping", "R&D <dept>"))])
-
-
 @pytest.mark.parametrize("scripts", [True, False])
 def test_the_page_tells_the_story_with_or_without_scripts(show, scripts):
     page = show(SUPPORT.to_html(), java_script_enabled=scripts)
@@ -45,9 +39,9 @@ def test_the_page_tells_the_story_with_or_without_scripts(show, scripts):
     expect(page.locator(".call.review")).to_contain_text("Was given flagged text from step 2, draft")
     expect(page.locator(".span")).to_have_count(len(SUPPORT.spans))
     expect(page.locator(".filters")).to_be_visible(visible=scripts)
-    prompt = page.locator(".call.flagged pre", has_text="Can I return order A-77? ☕")
+    prompt = page.locator(".call.flagged .prompt pre", has_text="Can I return order A-77? ☕")
     expect(prompt).to_be_hidden()
-    page.locator(".call.flagged summary").click()
+    page.locator(".call.flagged summary", has_text="Full input").click()
     expect(prompt).to_be_visible()
 
 
@@ -102,6 +96,7 @@ CONTRAST = """() => {
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_both_themes_have_the_contrast_of_wcag_aa(show, scheme):
     page = show(render_html([SUPPORT, CLERK]), color_scheme=scheme)
+    page.locator(".marks button").first.click()
     lowest, dark = page.evaluate(CONTRAST)
     assert lowest >= 4.5 and dark == (scheme == "dark")
     page.locator(".theme").click()
@@ -113,37 +108,19 @@ def test_a_phone_needs_no_sideways_scrolling(show):
         render_html([copy(SUPPORT, 1, lambda text: text.replace("draft", "w" * 300)), CLERK]),
         viewport={"width": 340, "height": 700},
     )
+    expect(page.locator(".reader .calls")).to_be_visible()
     page.evaluate("document.querySelectorAll('details').forEach((details) => details.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") == 340
 
 
-def test_the_index_filters_searches_and_sorts(show, many):
-    page = show(many)
-    rows = page.locator(".index tbody tr:not([hidden])")
-    expect(rows).to_have_count(30)
-    expect(page.locator(".trace:visible")).to_have_count(10)
-    expect(page.locator(".rates li").first).to_contain_text(re.compile(r"draft100%\s*29 of 29 flagged"))
-    page.get_by_role("button", name="Blocked").click()
-    expect(rows).to_contain_text(["Please refund A-77."])
-    expect(page.locator(".call:visible .title")).to_have_text(["refund"])
-    page.get_by_role("button", name="All").click()
-    page.get_by_role("searchbox").fill("r&d <dept>")
-    expect(page.get_by_role("status")).to_have_text("1 of 30 traces")
-    expect(page.locator(".trace:visible .where")).to_contain_text(f"{99:032x}")
-    page.get_by_role("searchbox").fill("")
-    for row in (rows.first, rows.last):
-        page.get_by_role("button", name="Began at").click()
-        expect(row.locator(".c-began")).to_have_text("agent")
-
-
-@pytest.mark.parametrize("scripts", [True, False])
-def test_a_trace_far_down_opens_from_the_index_and_from_its_address(show, many, scripts):
-    page = show(many, java_script_enabled=scripts)
-    expect(page.locator("#t20")).to_be_hidden()
-    page.locator('.index a[href="#t20"]').press("Enter")
-    expect(page.locator("#t20 h2")).to_be_in_viewport()
-    step = page.locator("#t20 h2 a").get_attribute("href")
-    expect(show(many, step, java_script_enabled=scripts).locator(step)).to_be_in_viewport()
+def test_without_scripts_a_trace_far_down_opens_from_the_index_and_from_its_address(show):
+    many, far = render_html([copy(SUPPORT, n) for n in range(1, 31)]), f"#t{20:032x}"
+    page = show(many, java_script_enabled=False)
+    expect(page.locator(far)).to_be_hidden()
+    page.locator(f'#index a[href="{far}"]').press("Enter")
+    expect(page.locator(f"{far} h2")).to_be_in_viewport()
+    step = page.locator(f"{far} h2 a").get_attribute("href")
+    expect(show(many, step, java_script_enabled=False).locator(step)).to_be_in_viewport()
 
 
 @pytest.fixture(scope="module")
@@ -152,7 +129,7 @@ def hostile():
     call = {"type": "tool_call", "name": HOSTILE, "arguments": {HOSTILE: HOSTILE}}
     said = json.dumps([{"role": HOSTILE, "name": HOSTILE, "parts": [{"type": "text", "content": HOSTILE}, call]}])
     names = [value for name, value in vars(attributes).items() if name.isupper() and "." in str(value)]
-    everything = dict.fromkeys([*names, HOSTILE], HOSTILE)
+    everything = dict.fromkeys([*names, HOSTILE, attributes.METADATA_PREFIX + HOSTILE], HOSTILE)
     finding = {"start": 3, "end": 30, "kind": HOSTILE, "text": HOSTILE[3:30], "evidence": HOSTILE}
     model = {attributes.SCORE: 0.1, attributes.FLAGGED: True, attributes.FINDINGS: json.dumps([finding])}
     model |= {attributes.INPUT_MESSAGES: said, attributes.OUTPUT_MESSAGES: said}
@@ -168,11 +145,17 @@ def hostile():
     )
 
 
-@pytest.mark.parametrize("copies", [1, 12])
-def test_hostile_text_stays_text(show, hostile, copies):
-    page = show(render_html([hostile] * copies), f"#t{copies - 1}")
-    assert page.locator(f"#t{copies - 1} .answer").text_content() == HOSTILE
-    assert page.locator("img, [onerror]").count() == 0 and page.locator("script").count() == 1
+@pytest.mark.parametrize("view", ["alone", "", "chat", "label"])
+def test_hostile_text_stays_text(tab, hostile, view):
+    others = [] if view == "alone" else [AgentTrace(replace(each, trace_id=HOSTILE) for each in hostile.spans)]
+    tab.show(render_html([hostile, *others]), f"#?view={view}&q={quote(HOSTILE[:40])}")
+    tab.expect("find('.answer, .chat > h2 span')?.textContent", HOSTILE)
+    tab.expect("['img, [onerror]', 'script:not([type])'].map((css) => document.querySelectorAll(css).length)", [0, 1])
+
+
+def test_hostile_text_stays_text_without_scripts(show, hostile):
+    page = show(render_html([hostile, CLERK]), java_script_enabled=False)
+    assert page.locator(".answer").first.text_content() == HOSTILE and page.locator("img").count() == 0
 
 
 def test_hostile_text_cannot_drive_a_terminal(hostile):

@@ -8,6 +8,7 @@ import typer
 from ..common.terminal import printable
 from .calibrate import calibrate
 from .check import check
+from .compare import compare
 from .demo import demo
 from .download import download
 from .policy import policy
@@ -19,7 +20,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, report, check, calibrate, serve, download):
+for command in (demo, report, check, compare, calibrate, serve, download):
     app.command()(command)
 app.add_typer(policy, name="policy")
 

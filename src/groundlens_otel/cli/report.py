@@ -1,8 +1,10 @@
 """`groundlens-otel report`: exported spans to a page, JSON or text."""
 
-import io
+import os
 import sys
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,12 +12,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..common.terminal import printable, printable_json
-from . import reading
+from . import reading, rescoring, writing
 
 if TYPE_CHECKING:
     from ..rebuild import AgentTrace
 
 DEFAULT_PAGE = Path("report.html")
+
+_LARGE_PAGE = 50_000_000
 
 
 class Format(StrEnum):
@@ -27,12 +31,13 @@ class Format(StrEnum):
 def report(
     sources: reading.Sources,
     output: Annotated[
-        Path | None,
+        str | None,  # a Path would lose the slash that asks for a folder
         typer.Option(
             "--output",
             "-o",
             metavar="FILE",
-            help=f"Where to write; - is standard output. HTML goes to {DEFAULT_PAGE} unless told, the rest is printed.",
+            help="Where to write: a file, - for standard output, or FOLDER/ for more traces than one page holds. "
+            f"HTML goes to {DEFAULT_PAGE} unless told, and the rest is printed.",
         ),
     ] = None,
     form: Annotated[
@@ -48,11 +53,15 @@ def report(
     scorer: reading.ScorerName = "claims",
     model: reading.Model = None,
     calibration: reading.CalibrationFile = None,
+    judge: reading.Judge = None,
+    push: reading.Push = False,
     trace_id: reading.TraceId = None,
     service: reading.Service = None,
     since: reading.Since = None,
     until: reading.Until = None,
     limit: reading.Limit = None,
+    backend: reading.Backend = None,
+    project: reading.Project = None,
 ) -> None:
     """Show which step of each trace went wrong, and why.
 
@@ -60,48 +69,64 @@ def report(
 
     \b
     groundlens-otel report spans.jsonl
+    groundlens-otel report traces/ -o report/
     groundlens-otel report other-tool.jsonl --score --format text
     groundlens-otel report http://localhost:16686 --service my-agent --since 12h
     """
     from ..rebuild import AgentTrace
-    from ..rebuild.files import replace_file
+    from ..report import write_folder
 
-    form = form or {".json": Format.JSON, ".txt": Format.TEXT}.get(output.suffix.lower() if output else "", Format.HTML)
-    output = output or (DEFAULT_PAGE if form is Format.HTML else Path("-"))
-    _refuse_to_overwrite(sources, output)
-    chosen = reading.chosen_scorer(scorer, model, calibration) if score else None
-    spans = reading.read_traces(
-        reading.with_search(sources, traceID=trace_id, service=service, start=since, end=until, limit=limit)
+    form = form or {".json": Format.JSON, ".txt": Format.TEXT}.get(Path(output or "").suffix.lower(), Format.HTML)
+    path = Path(output) if output else DEFAULT_PAGE if form is Format.HTML else writing.STANDARD_OUTPUT
+    as_folder = bool(output) and (path.is_dir() or str(output).endswith(("/", os.sep)))
+    if as_folder and form is not Format.HTML:
+        raise ValueError(f"{output}: this is a folder, which only HTML can be written to; name a file in it")
+    writing.refuse_to_overwrite(sources, path)
+    chosen = rescoring.scorer_if(score, scorer, model, calibration, judge)
+    searched = reading.with_search(
+        sources,
+        traceID=trace_id,
+        service=service,
+        start=since,
+        end=until,
+        limit=limit,
+        backend=backend,
+        project=project,
     )
-    if not spans:
-        raise ValueError(f"{reading.named(sources)}: no spans were found")
-    traces = [AgentTrace(each) for each in (reading.scored(spans, chosen) if chosen else spans)]
+    counts: Counter[str] = Counter()
+    with reading.pushing(searched, push) as send, reading.stored_traces(searched, rescoring=score) as stored:
+        if not len(stored):
+            raise ValueError(f"{reading.named(sources)}: no spans were found")
 
-    if output == Path("-"):
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-        sys.stdout.writelines(_rendered(traces, form, int))
-        return
-    with reading.progress("Writing", len(traces)) as advance:
-        replace_file(output, _rendered(traces, form, advance))
-    steps, flagged = sum(trace.total_steps for trace in traces), sum(trace.flagged_steps for trace in traces)
-    print(printable(f"Wrote {output}: traces {len(traces)}, scored steps {steps}, flagged {flagged}"), file=sys.stderr)
+        def traces() -> Iterator[AgentTrace]:
+            # Scoring has a bar of its own, and a bar would be mixed into what is printed.
+            silent = chosen or path == writing.STANDARD_OUTPUT
+            with nullcontext(int) if silent else reading.progress("Writing", len(stored)) as advance:
+                for spans in reading.scoring(stored, chosen) if chosen else stored:
+                    send(spans)
+                    yield (trace := AgentTrace(spans))
+                    counts.update(traces=1, steps=trace.total_steps, flagged=trace.flagged_steps)
+                    advance(1)
+
+        if as_folder:
+            write_folder(traces(), path)
+        else:
+            writing.write(path, _rendered(traces(), form))
+    if path != writing.STANDARD_OUTPUT:
+        summary = "traces {traces}, scored steps {steps}, flagged {flagged}".format_map(counts)
+        print(printable(f"Wrote {path / 'index.html' if as_folder else path}: {summary}"), file=sys.stderr)
+    if form is Format.HTML and path.is_file() and path.stat().st_size > _LARGE_PAGE:
+        print("A page this large is slow to open. With -o FOLDER/ it loads only what is read.", file=sys.stderr)
 
 
-def _refuse_to_overwrite(sources: list[str], output: Path) -> None:
-    if output.is_file() and any(Path(source).resolve() == output.resolve() for source in sources):
-        raise ValueError(f"{output}: this is a source too, and writing the report there would destroy its spans")
-
-
-def _rendered(traces: list["AgentTrace"], form: Format, on_trace: Callable[[], object]) -> Iterator[str]:
-    from ..report import render_text, stream_html
+def _rendered(traces: Iterable["AgentTrace"], form: Format) -> Iterator[str]:
+    from ..report import render_html, render_text
 
     if form is Format.HTML:
-        yield from stream_html(traces, on_trace=on_trace)
+        yield render_html(traces)
     elif form is Format.TEXT:
         yield from render_text(traces)
     else:
         for number, trace in enumerate(traces):
             yield (",\n" if number else "[\n") + printable_json(trace.to_json())
-            on_trace()
         yield "\n]\n"

@@ -1,6 +1,7 @@
 """AgentTrace to HTML, and to text for a terminal."""
 
-from .page import render_html, stream_html
+from .folder import write_folder
+from .page import render_html
 from .text import render_text
 
-__all__ = ["render_html", "render_text", "stream_html"]
+__all__ = ["render_html", "render_text", "write_folder"]

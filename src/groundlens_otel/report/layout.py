@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..rebuild import SpanRecord
-from .calls import Call
+from .cards import Card
 from .wording import clipped
 
 LONGEST_LABEL = 26
@@ -27,7 +27,7 @@ class Box:
 
     name: str
     spans: list[SpanRecord]
-    calls: list[Call] = field(default_factory=list)
+    calls: list[Card] = field(default_factory=list)
     after: list["Box"] = field(default_factory=list)
     exits: list["Box"] = field(default_factory=list)  # the last boxes inside a subgraph
     anchor: str = ""

@@ -1,9 +1,9 @@
-"""What a report says of many traces together."""
+"""What a report says of many traces together. It keeps counts, and none of the traces."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from typing import NamedTuple
 
+from .cost import Spend
 from .view import TraceView
 
 
@@ -18,25 +18,36 @@ class NodeRate(NamedTuple):
 
 
 class Overview:
-    def __init__(self, views: Sequence[TraceView]) -> None:
-        self.states: Counter[str] = Counter()
-        for view in views:
-            self.states.update(view.states)
-        self.verdicts = Counter(view.state for view in views)
-        self.steps = sum(view.trace.total_steps for view in views)
-        self.elapsed_ms = sum(view.elapsed_ms for view in views)
-        self.model_ms = sum(view.trace.total_duration_ms for view in views)
-        self.tokens = sum(view.tokens[0] for view in views), sum(view.tokens[1] for view in views)
-        self.nodes = _node_rates(views)
-        starts = [view.start_ns for view in views if view.start_ns]
-        self.first_ns, self.last_ns = min(starts, default=0), max(starts, default=0)
+    def __init__(self) -> None:
+        self.traces = self.steps = self.without_content = self.first_ns = self.last_ns = 0
+        self.elapsed_ms = 0.0
+        self.spend = Spend()
+        self.states: Counter[str] = Counter()  # of calls
+        self.verdicts: Counter[str] = Counter()  # of traces, by triage and by tag
+        self.finals: Counter[str] = Counter()
+        self._by_node: dict[str, Counter[str]] = defaultdict(Counter)
+        self._began: Counter[str] = Counter()
 
-
-def _node_rates(views: Sequence[TraceView]) -> list[NodeRate]:
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for view in views:
+    def add(self, view: TraceView) -> None:
+        self.traces += 1
+        self.elapsed_ms += view.elapsed_ms
+        self.spend += view.spend
+        self.without_content += view.lacks_content
+        self.states.update(view.states)
+        self.verdicts.update([view.triage, *view.tags])
+        if view.start_ns:
+            self.first_ns = min(self.first_ns or view.start_ns, view.start_ns)
+            self.last_ns = max(self.last_ns, view.start_ns)
+        if view.final:
+            self.finals[view.final.state] += 1
+        if view.state == "flagged" and view.trouble:
+            self._began[view.trouble.name] += 1
         for step in view.trace.steps:
-            counts[step.node_name][step.triage] += 1
-    began = Counter(origin.node_name for view in views if (origin := view.trace.origin))
-    rates = [NodeRate(node, triages, began[node]) for node, triages in counts.items()]
-    return sorted(rates, key=lambda row: (-row.rate, -row.began, -row.counts["review"], row.node))
+            if not step.rejected:
+                self.steps += 1
+                self._by_node[step.node_name][step.triage] += 1
+
+    @property
+    def nodes(self) -> list[NodeRate]:
+        rates = [NodeRate(node, triages, self._began[node]) for node, triages in self._by_node.items()]
+        return sorted(rates, key=lambda row: (-row.rate, -row.began, -row.counts["review"], row.node))

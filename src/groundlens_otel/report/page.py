@@ -1,86 +1,134 @@
-"""Fills in the templates. Escaping is automatic, and no text from a trace reaches a script, a style or an id."""
+"""Turns traces into a page, one trace at a time. No text from a trace reaches a script, a style or an id."""
 
-import base64
-import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
-from importlib.resources import files
+import bisect
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
-from ..rebuild import AgentTrace, dialects
-from ..rebuild.spans import as_text
-from ..telemetry import attributes
+from ..grounding.types import Answer, Passage
+from ..rebuild import AgentTrace
+from ..rebuild.recorded import Memory
 from ..telemetry.content import encodable
-from . import path, waterfall, wording
+from . import index
+from .answers import answers_of, label_draft, relevant_first
+from .cards import Card
 from .overview import Overview
-from .view import TraceView, error_text
+from .packs import Keep, Packer, Shards
+from .templating import macros, whole_page
+from .view import TraceView
 
-# The worst traces follow the index. The others open from it, and cost the browser nothing until they do.
-OPEN_TRACES = 10
+# A browser without scripts cannot unpack anything, so the worst runs are in the page as plain markup too.
+_MOST_PLAIN_RUNS = 40
+_MOST_PLAIN_SPANS = 2_000
+_PLAIN_CHARACTERS = 800_000
+_SHORT_TEXT = 80  # no longer than a reference to it would be
 
 
-def render_html(traces: Sequence[AgentTrace], *, framed: bool = False) -> str:
+def render_html(traces: Iterable[AgentTrace], *, framed: bool = False) -> str:
     """One self-contained page. `framed` makes its links work in an iframe's `srcdoc`."""
-    return encodable("".join(stream_html(traces, framed=framed)))
+    packs: dict[str, str] = {}
+    return Report(traces, packs.__setitem__).page(packs, framed=framed)
 
 
-def stream_html(
-    traces: Sequence[AgentTrace], *, framed: bool = False, on_trace: Callable[[], object] = int
-) -> Iterator[str]:
-    views = sorted((TraceView(trace, f"t{n}") for n, trace in enumerate(traces)), key=lambda view: view.rank)
+class Flagged(NamedTuple):
+    """A flagged step, as a later turn links to it."""
 
-    def counted() -> Iterator[TraceView]:
-        for view in views:
-            yield view
-            on_trace()
-
-    style, script = _asset("report.css"), _asset("report.js")
-    base = "about:" if framed else "'none'"
-    policy = (
-        f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; img-src data:; "
-        f"base-uri {base}; form-action 'none'"
-    )
-    template = _environment().get_template("page.html")
-    return template.generate(
-        views=views,
-        each_view=counted(),
-        overview=Overview(views),
-        style=style,
-        script=script,
-        policy=policy,
-        framed=framed,
-    )
+    anchor: str
+    node: str
 
 
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
-        counted=wording.counted, duration=wording.duration, moment=wording.moment, clipped=wording.clipped, text=as_text
-    )
-    environment.globals.update(
-        OPEN_TRACES=OPEN_TRACES,
-        attributes=attributes,
-        dialects=dialects,
-        wording=wording,
-        error_text=error_text,
-        picture=path.picture,
-        waterfall_rows=waterfall.rows,
-    )
-    return environment
+@dataclass
+class Run:
+    """A trace as the templates get it. Long texts are written as references to the page's store.
+
+    With `shown`, the markup is to be read without scripts: a text stands in full the first time, and is linked after.
+    """
+
+    view: TraceView
+    answers: dict[Card, Answer]
+    shards: Shards
+    flagged: dict[str, Flagged]
+    shown: set[int] | None = None
+
+    def text(self, text: str) -> Markup:
+        if len(text) <= _SHORT_TEXT:
+            return Markup("<pre>{}</pre>").format(text)
+        number = self.shards.number_of(text)
+        if self.shown is None:
+            return Markup(f'<pre data-text="{number}"></pre>')
+        if number in self.shown:
+            return Markup(f'<pre data-text="{number}"><a href="#x{number}">Shown earlier</a></pre>')
+        self.shown.add(number)
+        return Markup('<pre id="x{}">{}</pre>').format(number, text)
+
+    def evidence(self, call: Card) -> list[Passage]:
+        return relevant_first(call, self.answers.get(call))
+
+    def earlier_turns(self, call: Card) -> list[Flagged]:
+        return [self.flagged[source] for source in call.outside_sources if source in self.flagged]
 
 
-@cache
-def _asset(name: str) -> str:
-    return (files(__package__) / "templates" / name).read_text("utf-8")
+class Report:
+    """Reads traces, oldest first, and hands `keep` each pack as soon as it is full."""
 
+    def __init__(self, traces: Iterable[AgentTrace], keep: Keep) -> None:
+        self._overview, self._shards, self._rows = Overview(), Shards(keep), Packer()
+        self._flagged: dict[str, Flagged] = {}  # by span id
+        self._worst: list[Run] = []
+        self._memory = Memory()
+        self._anchors: set[str] = set()
+        for view in map(TraceView, traces):
+            if view.anchor not in self._anchors:
+                self._add(view)
 
-def _digest(text: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+    def page(self, packs: dict[str, str], *, framed: bool = False, folder: str = "") -> str:
+        """`packs` are those to hold in the page. The script looks for any other in `folder`."""
+        plain = list(self._plain_runs())
+        self._shards.finish()
+        page = whole_page(
+            "page.html",
+            script="main.js",
+            framed=framed,
+            in_folder=bool(folder),
+            overview=self._overview,
+            plain=plain,
+            packs={"rows": self._rows.finish(), **packs},
+            folder=folder,
+            first_texts=self._shards.first_texts,
+        )
+        return encodable(page)
+
+    def _add(self, view: TraceView) -> None:
+        self._anchors.add(view.anchor)
+        self._overview.add(view)
+        self._rows.add(index.row_of(view) | {"shard": self._shards.current})
+        run = Run(view, answers_of(view, self._memory), self._shards, self._flagged)
+        steps = [call for call in view.calls if call.step]
+        packed: dict[str, Any] = {
+            "id": view.anchor,
+            "trace": macros("trace.html").trace_body(run, True),
+            "turn": macros("chat.html").turn(run) if view.trace.conversation_id else "",
+            "labels": {call.anchor: label_draft(call, run.answers.get(call), self._shards.number_of) for call in steps},
+        }
+        span_ids = [span.span_id for span in view.trace.spans]
+        self._shards.add(packed, index.own_texts(view), index.given_texts(view), span_ids)
+        self._flagged |= {
+            call.span.span_id: Flagged(call.anchor, call.node) for call in steps if call.state == "flagged"
+        }
+        bisect.insort(self._worst, run, key=lambda run: run.view.rank)
+        while self._worst[_MOST_PLAIN_RUNS:] or (self._worst[1:] and self._plain_spans() > _MOST_PLAIN_SPANS):
+            self._worst.pop()
+
+    def _plain_spans(self) -> int:
+        return sum(len(run.view.trace.spans) for run in self._worst)
+
+    def _plain_runs(self) -> Iterator[tuple[TraceView, Markup]]:
+        shown: set[int] = set()
+        room = _PLAIN_CHARACTERS
+        for run in self._worst:
+            markup = macros("trace.html").trace_body(replace(run, shown=shown), self._overview.traces > 1)
+            yield run.view, markup
+            if (room := room - len(markup)) < 0:
+                return

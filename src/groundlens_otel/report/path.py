@@ -1,13 +1,15 @@
 """The path that a run took through its graph. A loop is drawn unrolled."""
 
 from collections import defaultdict
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from ..rebuild import SpanRecord, dialects
 from ..rebuild.causality import Causality
 from ..rebuild.spans import SpanKey
 from ..telemetry import attributes
-from .calls import Call
+from .cards import Card
 from .layout import LONGEST_LABEL, Box, Layout, Line
 from .view import STATES, TraceView, worst
 from .wording import clipped, duration
@@ -24,6 +26,12 @@ class Picture(NamedTuple):
     width: float
     height: float
     left_out: int
+
+    @property
+    def columns(self) -> list[list[Box]]:
+        """The boxes that ran side by side, for a screen too narrow for the drawing."""
+        column = attrgetter("column")
+        return [list(boxes) for _, boxes in groupby(sorted(self.boxes, key=column), column)]
 
 
 def picture(view: TraceView) -> Picture:
@@ -129,6 +137,8 @@ def _describe(view: TraceView, box: Box) -> None:
         box.lines.append(Line("node", f"{len(box.spans)} {'attempts' if retried else 'runs'}"))
     if view.trouble in box.calls and box.state == "flagged":
         box.lines.append(Line("origin", "began here", "flagged"))
+    if any(call.state == "rejected" for call in box.calls):
+        box.lines.append(Line("rejected", "guard stepped in", "rejected"))
     if any(call.tainted for call in box.calls):
         box.lines.append(Line("tainted", "tainted", "tainted"))
     tools = list(dict.fromkeys(_tool_line(call) for call in ranked if call.role != "model" and call.span is not last))
@@ -137,5 +147,5 @@ def _describe(view: TraceView, box: Box) -> None:
         box.lines.append(Line("tool", f"{len(tools) - _MOST_TOOLS} more"))
 
 
-def _tool_line(call: Call) -> Line:
+def _tool_line(call: Card) -> Line:
     return Line(call.role if call.state == "plain" else call.state, clipped(call.name, LONGEST_LABEL), call.state)

@@ -1,28 +1,32 @@
 """A trace as a tree, for a terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from ..common.terminal import printable
 from ..rebuild import AgentTrace
 from ..telemetry import attributes
 from . import waterfall
-from .calls import Call
+from .cards import Card
+from .cost import Spend
+from .errors import error_text
 from .overview import Overview
-from .view import TraceView, error_text
-from .wording import clipped, counted, duration, moment, ruling
+from .view import TraceView
+from .wording import clipped, cost, counted, duration, moment, ruling
 
 _SIGNS = {"trusted": "✓", "review": "⚠", "flagged": "✗", "blocked": "⊘"}
 _DEEPEST_INDENT = 24
 _LONGEST_QUOTE = 160
 
 
-def render_text(traces: Sequence[AgentTrace]) -> Iterator[str]:
+def render_text(traces: Iterable[AgentTrace]) -> Iterator[str]:
     """Lines, with their newlines. Control characters in a trace's text are escaped."""
-    views = [TraceView(trace) for trace in traces]
-    blocks = [_trace(view) for view in views] + ([_totals(views)] if len(views) > 1 else [])
-    for number, block in enumerate(blocks):
-        yield "\n" if number else ""
-        yield from (f"{printable(line)}\n" for line in block)
+    overview = Overview()
+    for view in map(TraceView, traces):
+        yield "\n" if overview.traces else ""
+        yield from (f"{printable(line)}\n" for line in _trace(view))
+        overview.add(view)
+    if overview.traces > 1:
+        yield from (f"{printable(line)}\n" for line in ("", *_totals(overview)))
 
 
 def _trace(view: TraceView) -> Iterator[str]:
@@ -33,6 +37,12 @@ def _trace(view: TraceView) -> Iterator[str]:
     if view.state == "flagged" and (origin := view.trouble):
         reached = ", ".join(dict.fromkeys(call.name for call in origin.reached))
         yield f"Trouble began at {origin.name}" + (f", and was passed on to {reached}" if reached else "")
+    if view.final and view.final.state != view.triage:
+        yield f"The final answer, from {view.final.name}, is {view.final.state}"
+    if view.failure:
+        yield f"Failed at {view.failure.name}: {_quote(error_text(view.failure), 400)}"
+    if view.spend.tokens:
+        yield _spent(view.spend)
     if view.could_be_scored:
         yield "Some model calls have content but no score: add --score."
     yield ""
@@ -51,10 +61,12 @@ def _trace(view: TraceView) -> Iterator[str]:
             yield from (f"{''.join(rails[: _DEEPEST_INDENT + 1])}   {line}" for line in _details(row.call))
 
 
-def _verdicts(row: waterfall.Row) -> Iterator[str]:
+def _verdicts(row: waterfall.SpanRow) -> Iterator[str]:
     call = row.call
     if call and call.step:
-        yield f"{_SIGNS[call.state]} {call.state} {call.step.score.normalized:.2f}"
+        yield f"{_SIGNS[call.step.triage]} {call.step.triage} {call.step.score.normalized:.2f}"
+        if call.step.rejected:
+            yield "rejected by the guard"
     elif row.state == "unscored":
         yield f"unscored: {reason}" if (reason := row.span.text(attributes.UNSCORED_REASON)) else "unscored"
     for decision in call.decisions if call else ():
@@ -64,7 +76,7 @@ def _verdicts(row: waterfall.Row) -> Iterator[str]:
         yield f"failed {_quote(error_text(row.span))}".strip()
 
 
-def _details(call: Call) -> Iterator[str]:
+def _details(call: Card) -> Iterator[str]:
     if call.step and call.state != "trusted":
         yield _quote(call.step.score.explanation, 400)
         for finding in call.findings:
@@ -75,13 +87,18 @@ def _details(call: Call) -> Iterator[str]:
         yield f"given flagged text from {', '.join(source.name for source in call.sources)}"
 
 
-def _totals(views: Sequence[TraceView]) -> Iterator[str]:
-    overview = Overview(views)
+def _totals(overview: Overview) -> Iterator[str]:
     counts = "  ".join(f"{sign} {overview.states[state]} {state}" for state, sign in _SIGNS.items())
-    yield f"{counted(len(views), 'trace')}, {counted(overview.steps, 'step')}:  {counts}"
+    yield f"{counted(overview.traces, 'trace')}, {counted(overview.steps, 'step')}:  {counts}"
+    if overview.spend.tokens:
+        yield _spent(overview.spend)
     for row in overview.nodes:
         if row.rate:
             yield f"  {row.node}: {row.counts['flagged']} of {row.counts.total()} flagged ({row.rate:.0%})"
+
+
+def _spent(spend: Spend) -> str:
+    return f"Tokens: {spend.read:,} in, {spend.written:,} out  Cost: {cost(spend)}"
 
 
 def _quote(text: str, length: int = _LONGEST_QUOTE) -> str:

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from ..rebuild import PolicyDecision
+from .cost import Spend
 
 UNSCORED_REASONS = {
     "overloaded": "The scoring queue was full, or this call waited in it for too long.",
@@ -10,6 +11,7 @@ UNSCORED_REASONS = {
     "model_unavailable": "The scoring model could not be loaded. Fetch it with groundlens-otel download.",
     "too_large": "Its content or evidence is past a size limit, or was cut short in the export.",
     "no_text": "There is no text to check: the reply was empty, or the export lacks the prompt or the reply.",
+    "skipped": "Its role is set to skip.",
     "error": "The scorer failed on this call.",
 }
 EVIDENCE_KINDS = {
@@ -18,6 +20,11 @@ EVIDENCE_KINDS = {
     "retrieval": "checked against retrieved documents",
     "prompt": "checked against the prompt only",
     "none": "no evidence to check against",
+}
+MEANINGS = {
+    "trusted": "every claim is borne out",
+    "review": "a claim could be neither confirmed nor faulted",
+    "flagged": "a claim is contradicted, or very likely invented",
 }
 
 
@@ -36,6 +43,17 @@ def duration(milliseconds: float) -> str:
         return f"{milliseconds / 1000:.{2 if milliseconds < 10_000 else 1}f} s"
     minutes = milliseconds / 60_000
     return f"{minutes:.1f} min" if minutes < 120 else f"{minutes / 60:,.1f} h"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 1 or amount == 0 else f"${amount:.4f}" if amount >= 1e-4 else "<$0.0001"
+
+
+def cost(spend: Spend) -> str:
+    """A model without a price is never counted as free."""
+    if not spend.unpriced:
+        return dollars(spend.dollars)
+    return f"{dollars(spend.dollars)} + unknown" if spend.priced else "unknown"
 
 
 def moment(nanoseconds: int) -> str:
