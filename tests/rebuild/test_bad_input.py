@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from groundlens_otel import AgentTrace, load_traces
 from groundlens_otel.rebuild import framing
-from groundlens_otel.rebuild.documents import read_stream
+from groundlens_otel.rebuild.detection import read_stream
 from groundlens_otel.rebuild.joining import join_traces
 from groundlens_otel.rebuild.limits import SpanFileError
 from groundlens_otel.rebuild.recorded import score_spans

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from opentelemetry.sdk.trace import TracerProvider
 
 from groundlens_otel import AgentTrace, load_traces
-from groundlens_otel.rebuild.documents import read_stream
+from groundlens_otel.rebuild.detection import read_stream
 from tests.rebuild import runs
 from tests.rebuild.exports import FIXTURES, FORMATS, console, json_lines
 

@@ -20,6 +20,7 @@ class Jaeger(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         self.server.asked.append((url.path, dict(parse_qsl(url.query)), self.headers["Authorization"]))
+        self.server.tenant = self.headers["X-Scope-OrgID"]
         api = "v3" if "/api/v3/" in url.path else "ui"
         self.send_response(status := self.server.statuses.get(api, 200))
         self.end_headers()
@@ -87,3 +88,9 @@ def test_an_address_that_asks_for_nothing_fetches_nothing(jaeger, given, cause):
     with pytest.raises(ValueError, match=cause):
         load_traces(jaeger.url + given)
     assert not any("/api/" in path for path, *_ in jaeger.asked)
+
+
+def test_headers_for_a_proxy_or_a_tenant(jaeger, monkeypatch):
+    monkeypatch.setenv("GROUNDLENS_SOURCE_HEADERS", "Authorization=Bearer abc,X-Scope-OrgID=team-a")
+    assert load_traces(f"{jaeger.url}/api/v2/traces/{ID}") == EXPECTED
+    assert (jaeger.asked[0][2], jaeger.tenant) == ("Bearer abc", "team-a")

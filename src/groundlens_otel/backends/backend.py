@@ -1,9 +1,11 @@
 """What a back end must say of itself. Each has one file, and is listed in `directory.py`."""
 
 import os
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from .connection import Connection
 from .feedback import Feedback
@@ -13,6 +15,7 @@ from .search import Search
 PROTOBUF = "application/x-protobuf"
 CACHE_CREATION_TOKENS = "gen_ai.usage.cache_creation.input_tokens"  # the older name for cache writes
 
+T = TypeVar("T")
 Send = Callable[[], object]
 """Makes one request, or raises ServerError. Calling it twice leaves one score."""
 
@@ -34,7 +37,7 @@ class Backend(ABC):
         if self.key_variables and not (endpoint or credentials):
             raise ValueError(f"{self.title} needs {self.key_variables}.")
         url = (endpoint or self.default_endpoint).rstrip("/").removesuffix(self.traces_path)
-        self.server = Connection(self.title, url if "://" in url else f"http://{url}", credentials)
+        self.server = Connection(self.title, self._api_url(url), credentials)
 
     def send_spans(self, request: bytes) -> bytes:
         """Takes and returns serialized OTLP."""
@@ -51,6 +54,9 @@ class Backend(ABC):
     @abstractmethod
     def score_requests(self, scores: Sequence[Feedback], spans_are_stored: bool) -> Iterator[Send]:
         """Unless `spans_are_stored`, a score may arrive before its span."""
+
+    def _api_url(self, url: str) -> str:
+        return f"http://{url}" if re.fullmatch(r"[\w.-]+:\d+", url) else url
 
     @abstractmethod
     def _credentials(self) -> dict[str, str]:
@@ -88,5 +94,6 @@ def variable(*names: str) -> str | None:
     return next(filter(None, (os.environ.get(name, "").strip() for name in names)), None)
 
 
-def in_groups(items: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
+def in_groups(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    rest = iter(items)
+    return iter(lambda: list(islice(rest, size)), [])

@@ -12,7 +12,7 @@ from ..telemetry.content import encodable
 from .backend import Backend
 from .feedback import Feedback, verdict_on
 from .outbox import Outbox
-from .outline import Outliner
+from .outline import outline_of
 
 MOST_SCORE_BYTES = 16 * 2**20
 _BYTES_OF_A_SCORE = 1000  # beside its explanation
@@ -25,11 +25,10 @@ class Courier:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.scores = Outbox(backend.server.name, "scores", MOST_SCORE_BYTES, threads=4, retried=(404, 500))
-        self._outliner = Outliner()
         self._sent: LRUCache[int, bool] = LRUCache(_REMEMBERED_SCORES)
 
     def prepare(self, request: ExportTraceServiceRequest) -> list[Feedback]:
-        """Adds the back end's own attributes to the request, and returns the verdicts in it. For one thread."""
+        """Adds the back end's own attributes to the request, and returns the verdicts in it."""
         scores = []
         for group in request.resource_spans:
             _add(group.resource.attributes, self.backend.resource_attributes())
@@ -38,7 +37,7 @@ class Courier:
                     values = {pair.key: _plain(pair.value) for pair in span.attributes}
                     if score := verdict_on(span.trace_id.hex(), span.span_id.hex(), values):
                         scores.append(score)
-                    if outline := self._outliner.outline(span.span_id, span.parent_span_id, values):
+                    if outline := outline_of(values):
                         _add(span.attributes, self.backend.attributes(outline))
         return scores
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote
 
 from ..telemetry import attributes
 from .backend import Send, Store, Stored, variable
@@ -18,6 +18,7 @@ from .search import Search
 
 PAGE = 500  # traces; the most that MLflow gives
 _TRACES = "/api/3.0/mlflow/traces"
+_ARTIFACT = "/ajax-api/2.0/mlflow/get-trace-artifact"
 _EXPERIMENTS = "/api/2.0/mlflow/experiments"
 
 
@@ -87,9 +88,21 @@ class MLflow(Store):
     def read(self, search: Search, with_feedback: bool) -> Iterator[Stored]:
         chosen = [f"tr-{search.trace_id.removeprefix('tr-')}"] if search.trace_id else self._trace_ids(search)
         for trace_id in islice(chosen, search.limit):
-            trace = self.server.json("GET", f"{_TRACES}/get", params={"trace_id": trace_id, "allow_partial": "true"})
-            assessments = trace["trace"].get("trace_info", {}).get("assessments", ()) if with_feedback else ()
-            yield Stored(trace["trace"].get("spans", []), list(filter(None, map(_feedback, assessments))))
+            trace = self._trace(trace_id)
+            assessments = trace.get("trace_info", {}).get("assessments", ()) if with_feedback else ()
+            yield Stored(trace.get("spans", []), list(filter(None, map(_feedback, assessments))))
+
+    def _trace(self, trace_id: str) -> Any:
+        try:
+            return self.server.json("GET", f"{_TRACES}/get", params={"trace_id": trace_id, "allow_partial": "true"})[
+                "trace"
+            ]
+        except ServerError as error:
+            if error.unavailable:
+                raise
+        # Older clients keep a trace's spans as an artifact, which only the UI's route gives out.
+        info = self.server.json("GET", f"{_TRACES}/{quote(trace_id, safe='')}")["trace"]
+        return info | self.server.json("GET", _ARTIFACT, params={"request_id": trace_id})
 
     def _trace_ids(self, search: Search) -> Iterator[str]:
         """Newest first."""
@@ -106,7 +119,7 @@ class MLflow(Store):
 
     def _experiment(self, create: bool) -> str:
         """The project is an experiment's id if it is a number, and otherwise its name."""
-        if not self.project or self.project.isdecimal():
+        if not self.project or (self.project.isdecimal() and self.project != variable("MLFLOW_EXPERIMENT_NAME")):
             return self.project or "0"
         if not self._experiment_id:
             find = partial(

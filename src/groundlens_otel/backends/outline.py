@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from cachetools import LRUCache
-
 from ..telemetry import attributes
 
 Kind = Literal["chain", "agent", "llm", "embedding", "tool", "retriever"]
@@ -21,8 +19,6 @@ _KINDS: dict[object, Kind] = {
     attributes.EXECUTE_TOOL: "tool",
     attributes.RETRIEVAL: "retriever",
 }
-_LONGEST_PREVIEW = 8000
-_REMEMBERED_CHARACTERS = 4_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,35 +53,16 @@ class Outline:
         return own | {key: value for key, value in ours.items() if value is not None}
 
 
-class Outliner:
-    """Takes spans in the order in which they ended.
-
-    A node, or a graph whose state is not messages, records no content. Lists of traces would show it blank, so it
-    is given the first question and the last answer of the model calls beneath it.
-    """
-
-    def __init__(self) -> None:
-        self._beneath: LRUCache[bytes, tuple[str, str]] = LRUCache(
-            _REMEMBERED_CHARACTERS, getsizeof=lambda texts: 200 + len(texts[0]) + len(texts[1])
-        )
-
-    def outline(self, span_id: bytes, parent_id: bytes, values: Mapping[str, Any]) -> Outline | None:
-        """None for a span that is no part of an agent's run, such as an HTTP request's."""
-        get = values.get
-        kind = _KINDS.get(str(get(attributes.OPERATION))) or ("chain" if attributes.NODE in values else None)
-        if kind in ("tool", "retriever"):
-            asked = get(attributes.TOOL_ARGUMENTS) or get(attributes.RETRIEVAL_QUERY, "")
-            result = get(attributes.TOOL_RESULT, get(attributes.RETRIEVAL_DOCUMENTS, ""))
-            return Outline(kind, values, str(asked), str(result))
-        question, answer = self._beneath.pop(span_id, ("", ""))
-        question = _last_text(get(attributes.INPUT_MESSAGES), "user") or question
-        answer = _last_text(get(attributes.OUTPUT_MESSAGES), "assistant") or answer
-        if parent_id and (question or answer):
-            first, last = self._beneath.get(parent_id, ("", ""))
-            delivered = get(attributes.ROLE) != "working" and not get(attributes.GUARD_REJECTED)
-            last = answer if answer and delivered else last
-            self._beneath[parent_id] = (first or question)[:_LONGEST_PREVIEW], last[:_LONGEST_PREVIEW]
-        return kind and Outline(kind, values, question, answer)
+def outline_of(values: Mapping[str, Any]) -> Outline | None:
+    """None for a span that is no part of an agent's run, such as an HTTP request's."""
+    get = values.get
+    kind = _KINDS.get(str(get(attributes.OPERATION))) or ("chain" if attributes.NODE in values else None)
+    if kind in ("tool", "retriever"):
+        asked = get(attributes.TOOL_ARGUMENTS) or get(attributes.RETRIEVAL_QUERY, "")
+        result = get(attributes.TOOL_RESULT, get(attributes.RETRIEVAL_DOCUMENTS, ""))
+        return Outline(kind, values, str(asked), str(result))
+    question, answer = get(attributes.INPUT_MESSAGES), get(attributes.OUTPUT_MESSAGES)
+    return kind and Outline(kind, values, _last_text(question, "user"), _last_text(answer, "assistant"))
 
 
 def _last_text(messages: object, role: str) -> str:

@@ -28,6 +28,10 @@ class Phoenix(Store):
     project_variables = ("PHOENIX_PROJECT", "PHOENIX_PROJECT_NAME")
     version_path = "/arize_phoenix_version"
 
+    def _api_url(self, url: str) -> str:
+        """The collector's address is often given with the gRPC port, which takes no scores."""
+        return re.sub(r":4317$", f":{variable('PHOENIX_PORT') or 6006}", super()._api_url(url))
+
     def _credentials(self) -> dict[str, str]:
         key = variable("PHOENIX_API_KEY")
         headers = parse_env_headers(variable("PHOENIX_CLIENT_HEADERS") or "", liberal=True)
@@ -82,7 +86,7 @@ class Phoenix(Store):
         else:
             start, end = (edge and edge.isoformat() for edge in (search.start, search.end))
             pages = self._pages("traces", limit=PAGE, start_time=start, end_time=end, sort="start_time", order="desc")
-            traces = [trace["trace_id"] for trace in islice(chain.from_iterable(pages), search.limit)]
+            traces = (trace["trace_id"] for trace in islice(chain.from_iterable(pages), search.limit))
             yield from ({"trace_id": group} for group in in_groups(traces, _IDS_IN_A_QUERY))
 
     def _feedback(self, spans: list[dict[str, Any]]) -> Iterator[Feedback]:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import chain
 from operator import length_hint
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -174,6 +175,7 @@ def scored(traces: list[list["SpanRecord"]], scorer: "Scorer") -> list[list["Spa
 
 def scoring(traces: Iterable[list["SpanRecord"]], scorer: "Scorer") -> Iterator[list["SpanRecord"]]:
     """The traces with verdicts added. After the last, warns of what the export did not allow."""
+    from ..backends.backend import in_groups
     from ..rebuild.recorded import EVIDENCE_GAP, Memory, score_spans, updated
     from ..rebuild.sources import stated_roles
     from ..report.wording import UNSCORED_REASONS, counted
@@ -182,13 +184,15 @@ def scoring(traces: Iterable[list["SpanRecord"]], scorer: "Scorer") -> Iterator[
     reasons: Counter[str] = Counter()
     gaps = 0
     memory = Memory(stated_roles())  # one for all, so that a flagged answer taints the later turns of its thread
+    threads = getattr(scorer, "concurrency", 1)  # a judge mostly waits, so it is given several traces at a time
     with progress("Scoring", length_hint(traces) or None) as advance:
-        for spans in traces:
-            spans = updated(spans, score_spans(spans, scorer, memory=memory, threads=getattr(scorer, "concurrency", 1)))
-            reasons.update(span.text(attributes.UNSCORED_REASON) for span in spans)
-            gaps += sum(span.text(attributes.EXPLANATION).endswith(EVIDENCE_GAP) for span in spans)
-            advance(1)
-            yield spans
+        for group in in_groups(traces, threads):
+            updates = score_spans(chain.from_iterable(group), scorer, memory=memory, threads=threads)
+            for spans in (updated(spans, updates) for spans in group):
+                reasons.update(span.text(attributes.UNSCORED_REASON) for span in spans)
+                gaps += sum(span.text(attributes.EXPLANATION).endswith(EVIDENCE_GAP) for span in spans)
+                advance(1)
+                yield spans
     for reason, words in UNSCORED_REASONS.items():
         if reasons[reason]:
             logger.warning("%s not scored (%s). %s", counted(reasons[reason], "model call"), reason, words)

@@ -10,7 +10,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 from ..telemetry import attributes
-from .documents import SpanGroup
+from .detection import SpanGroup
 from .repeats import counted_once
 from .spans import Event, Link, SpanRecord
 

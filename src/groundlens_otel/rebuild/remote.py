@@ -17,7 +17,7 @@ from ..backends.search import Search
 from ..common.terminal import printable
 from ..grounding.types import UnscorableError
 from ..telemetry import attributes
-from .documents import SpanGroup, read_records
+from .detection import SpanGroup, read_records
 from .exchanges import exchange
 from .framing import Readable
 from .joining import stored

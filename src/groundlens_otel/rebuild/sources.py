@@ -9,7 +9,7 @@ from pathlib import Path
 from ..common.terminal import printable
 from ..history.roles import Roles
 from ..settings import Settings
-from .documents import SpanGroup, read_stream
+from .detection import SpanGroup, read_stream
 from .framing import Readable
 from .joining import join_traces
 from .limits import NotSpansError
