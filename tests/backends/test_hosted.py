@@ -36,7 +36,9 @@ def test_langfuse_gets_the_scores_that_its_own_client_would_send(langfuse, spans
 
     shop.deliver(spans, "langfuse")
     ours = [asked for asked in standin.asked if b"flagged" in asked.body and asked.is_score]
-    requests = sorted((parse_obj_as(CreateScoreRequest, json.loads(asked.body)) for asked in ours), key=lambda each: each.name)
+    requests = sorted(
+        (parse_obj_as(CreateScoreRequest, json.loads(asked.body)) for asked in ours), key=lambda each: each.name
+    )
     (call,) = [span for span in standin.spans() if span.flag("groundlens.flagged")]
     assert [(each.name, each.value, each.data_type, each.trace_id, each.observation_id) for each in requests] == [
         ("groundedness", 0.18, "NUMERIC", *call.key),

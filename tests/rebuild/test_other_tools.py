@@ -46,7 +46,12 @@ def response(asked, answered):
         {"traceId": "AB" * 16, "spanId": "CD" * 8, "parentSpanId": "EF" * 8, "startTimeUnixNano": str(START)},
         {"traceId": "ab" * 16, "spanId": "cd" * 8, "parentId": "ef" * 8, "startTime": [START // 10**9, START % 10**9]},
         {"TraceId": "ab" * 16, "SpanId": "cd" * 8, "ParentSpanId": "ef" * 8, "StartTime": START // 10**6},
-        {"trace_id": int("ab" * 16, 16), "span_id": int("cd" * 8, 16), "parent_id": "ef" * 8, "start_time": START / 1e9},
+        {
+            "trace_id": int("ab" * 16, 16),
+            "span_id": int("cd" * 8, 16),
+            "parent_id": "ef" * 8,
+            "start_time": START / 1e9,
+        },
         {
             "context.trace_id": "ab" * 16,
             "context.span_id": "cd" * 8,
@@ -68,7 +73,11 @@ def test_a_flat_span(fields, shape, load):
 def test_langfuse_observations(shape, load):
     def observation(name, kind, parent, second, **fields):
         times = {"startTime": f"2026-01-01T00:00:0{second}.000Z", "endTime": f"2026-01-01T00:00:0{second}.900Z"}
-        ids = {"id": f"0199-{name}-uuid", "traceId": "my trace", "parentObservationId": parent and f"0199-{parent}-uuid"}
+        ids = {
+            "id": f"0199-{name}-uuid",
+            "traceId": "my trace",
+            "parentObservationId": parent and f"0199-{parent}-uuid",
+        }
         return {**ids, "name": name, "type": kind, **times, **fields}
 
     offered = {"role": "tool", "content": {"type": "function", "function": {"name": "fee", "description": "Up to 15"}}}
@@ -88,7 +97,7 @@ def test_langfuse_observations(shape, load):
 
 
 def test_mlflow_s_own_tracing():
-    clerk, librarian = map(scored, load_traces(FIXTURES / "exports/mlflow-autolog.jsonl"))
+    clerk, librarian = map(scored, load_traces(FIXTURES / "mlflow-autolog.jsonl"))
     assert [(step.node_name, step.triage) for step in (*clerk.steps, *librarian.steps)] == [
         ("agent", "trusted"),
         ("agent", "trusted"),
@@ -127,7 +136,10 @@ def test_a_response_that_calls_tools_and_one_that_the_provider_searched_for():
 def test_the_ai_sdk_s_parts():
     call = {"type": "tool-call", "toolCallId": "c", "toolName": "fee", "input": {"order": 7}}
     result = {"type": "tool-result", "toolCallId": "c", "output": {"type": "text", "value": "5 euros"}}
-    asked = {"system": "Hi.", "messages": [{"role": "assistant", "content": [call]}, {"role": "tool", "content": [result]}]}
+    asked = {
+        "system": "Hi.",
+        "messages": [{"role": "assistant", "content": [call]}, {"role": "tool", "content": [result]}],
+    }
     system, asking, answer = exchange(response(asked, [said("5")])).prompt
     assert (system.text, asking.tool_calls[0].arguments, answer.text) == ("Hi.", {"order": 7}, "5 euros")
 
@@ -135,7 +147,9 @@ def test_the_ai_sdk_s_parts():
 def ours(number, parent=None, text="Hello.", **values):
     reply = json.dumps([{"role": "assistant", "parts": [{"type": "text", "content": text}]}])
     content = {"gen_ai.output.messages": reply} if text else {}
-    return span(number, parent, attributes={"gen_ai.operation.name": "chat", "langgraph.node": "n", **content, **values})
+    return span(
+        number, parent, attributes={"gen_ai.operation.name": "chat", "langgraph.node": "n", **content, **values}
+    )
 
 
 def theirs(number, parent=None, text="Hello."):

@@ -169,7 +169,7 @@ def test_an_mlflow_trace_whose_spans_are_an_artifact(project):
     if project.backend != "mlflow":
         pytest.skip("only MLflow has artifacts")
     project.ask("POST", "/api/2.0/mlflow/experiments/create", json={"name": project.name})
-    data = json.loads((FIXTURES / "exports/mlflow-autolog.jsonl").read_text().splitlines()[0])["data"]
+    data = json.loads((FIXTURES / "mlflow-autolog.jsonl").read_text().splitlines()[0])["data"]
     trace_id = f"tr-{os.urandom(16).hex()}"
     info = {
         "trace_id": trace_id,
