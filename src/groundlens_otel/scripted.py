@@ -10,6 +10,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.tool import tool_call_chunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from pydantic import Field
 
 
 class ScriptedChatModel(BaseChatModel):
@@ -18,7 +19,7 @@ class ScriptedChatModel(BaseChatModel):
     The step is chosen by the number of replies already in the prompt, so one model can serve concurrent runs.
     """
 
-    script: list[Any]
+    script: list[Any] = Field(repr=False)  # callbacks are given a model's repr
     model_name: str = "scripted"
     delay: float = 0.0  # seconds a call takes
 

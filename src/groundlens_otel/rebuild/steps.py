@@ -64,6 +64,16 @@ class PolicyDecision:
         return self.mode == "observe" and self.outcome != "allow"
 
 
+@dataclass(frozen=True, slots=True)
+class GuardDecision:
+    """What an answer guard, or its reviewer, did about an answer. `triage` may also be `unscored`."""
+
+    action: str
+    triage: str
+    node_name: str = ""
+    span_id: str = field(default="", compare=False)
+
+
 def unanswered(decisions: Iterable[PolicyDecision]) -> list[PolicyDecision]:
     """The requests for approval that no later decision on the same tool settles."""
     waiting: dict[str, list[PolicyDecision]] = defaultdict(list)
@@ -125,6 +135,15 @@ def decisions_of(span: SpanRecord) -> list[PolicyDecision]:
         )
         for record in records
     ]
+
+
+def guard_decisions_of(span: SpanRecord) -> Iterator[GuardDecision]:
+    for event in span.events:
+        if event.name == attributes.GUARD_EVENT:
+            action, triage = (
+                as_text(event.attributes.get(key)) for key in (attributes.GUARD_ACTION, attributes.TRIAGE)
+            )
+            yield GuardDecision(action, triage, span.text(attributes.NODE), span.span_id)
 
 
 def _findings(span: SpanRecord) -> Iterator[Finding]:

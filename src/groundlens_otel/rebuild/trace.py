@@ -10,15 +10,28 @@ from html import escape
 from typing import TYPE_CHECKING, Any, Self
 
 from ..common.terminal import printable
+from ..history.rollups import SUBSTITUTED
 from ..telemetry import attributes
 from ..telemetry.content import encodable
 from . import dialects
 from .exchanges import exchange
 from .files import replace_file
 from .formats import saved
-from .formats.sdk import from_sdk
+from .formats.sdk_spans import from_sdk
+from .repeats import counted_once
 from .spans import SpanRecord
-from .steps import AgentStep, PolicyDecision, decisions_of, is_model_call, is_step, role_of, score_of, unanswered
+from .steps import (
+    AgentStep,
+    GuardDecision,
+    PolicyDecision,
+    decisions_of,
+    guard_decisions_of,
+    is_model_call,
+    is_step,
+    role_of,
+    score_of,
+    unanswered,
+)
 from .tree import SpanTree
 
 if TYPE_CHECKING:
@@ -39,7 +52,7 @@ class AgentTrace:
     @classmethod
     def from_spans(cls, spans: Iterable["ReadableSpan | SpanRecord"]) -> Self:
         """From the SDK's finished spans. Spans of several traces make one AgentTrace, with the first one's id."""
-        return cls(span if isinstance(span, SpanRecord) else from_sdk(span) for span in spans)
+        return cls(counted_once([span if isinstance(span, SpanRecord) else from_sdk(span) for span in spans]))
 
     @cached_property
     def steps(self) -> list[AgentStep]:
@@ -53,6 +66,20 @@ class AgentTrace:
         return [decision for span in self.spans for decision in decisions_of(span)]
 
     @cached_property
+    def guard_decisions(self) -> list[GuardDecision]:
+        return [decision for span in self.spans for decision in guard_decisions_of(span)]
+
+    @cached_property
+    def guard_outcomes(self) -> Counter[str]:
+        """How many guarded answers were `passed`, `repaired`, `replaced` and so on."""
+        return Counter(filter(None, (span.text(attributes.GUARD_OUTCOME) for span in self.spans)))
+
+    @cached_property
+    def _counted(self) -> list[AgentStep]:
+        """An attempt that a guard rejected is among the steps, but in no count by triage."""
+        return [step for step in self.steps if not step.rejected]
+
+    @cached_property
     def unscored_calls(self) -> int:
         """How many model calls have no score."""
         return sum(is_model_call(span) for span in self.spans) - self.total_steps
@@ -63,15 +90,19 @@ class AgentTrace:
 
     @property
     def trusted_steps(self) -> int:
-        return sum(step.triage == "trusted" for step in self.steps)
+        return sum(step.triage == "trusted" for step in self._counted)
 
     @property
     def review_steps(self) -> int:
-        return sum(step.triage == "review" for step in self.steps)
+        return sum(step.triage == "review" for step in self._counted)
 
     @property
     def flagged_steps(self) -> int:
-        return sum(step.triage == "flagged" for step in self.steps)
+        return sum(step.triage == "flagged" for step in self._counted)
+
+    @property
+    def rejected_steps(self) -> int:
+        return self.total_steps - len(self._counted)
 
     @property
     def total_duration_ms(self) -> float:
@@ -81,14 +112,13 @@ class AgentTrace:
     @property
     def origin(self) -> AgentStep | None:
         """The step where the error began: the first flagged one, which no earlier step can have tainted."""
-        return next((step for step in self.steps if step.triage == "flagged"), None)
+        return next((step for step in self._counted if step.triage == "flagged"), None)
 
     @property
     def final(self) -> AgentStep | None:
-        """The last answer of the run. None if there was none, or if it has no score."""
-        answers = (span for span in self.spans if is_model_call(span) and role_of(span) == "answer")
-        last = max((s for s in answers if not s.flag(attributes.GUARD_REJECTED)), key=lambda s: s.end_ns, default=None)
-        return next((step for step in self.steps if last and step.span_id == last.span_id), None)
+        """The last answer that was delivered. None if there was none, or if it has no score, as a fallback has not."""
+        last = max(filter(_delivered_an_answer, self.spans), key=lambda span: span.end_ns, default=None)
+        return next((step for step in self._counted if last and step.span_id == last.span_id), None)
 
     @cached_property
     def conversation_id(self) -> str | None:
@@ -109,8 +139,10 @@ class AgentTrace:
         decisions = self.policy_decisions
         reasons = Counter(span.text(attributes.UNSCORED_REASON) for span in self.spans)
         listed = {
-            "Flagged": [_scored(step) for step in self.steps if step.triage == "flagged"],
-            "Review": [_scored(step) for step in self.steps if step.triage == "review"],
+            "Flagged": [_scored(step) for step in self._counted if step.triage == "flagged"],
+            "Review": [_scored(step) for step in self._counted if step.triage == "review"],
+            "Caught by the guard": [_scored(step) for step in self.steps if step.rejected],
+            "Guard": [f"{count} {outcome}" for outcome, count in self.guard_outcomes.items()],
             "Blocked": [_ruled(decision) for decision in decisions if decision.blocked],
             "Paused for approval": [_ruled(decision) for decision in unanswered(decisions)],
             "Observed, not blocked": [_ruled(decision) for decision in decisions if decision.only_observed],
@@ -120,7 +152,7 @@ class AgentTrace:
             ],
         }
         lines += [f"{label}: {', '.join(items)}" for label, items in listed.items() if items]
-        worst = min(self.steps, key=lambda step: step.score.rank, default=None)
+        worst = min(self._counted, key=lambda step: step.score.rank, default=None)
         if self.final and worst and self.final.triage != worst.triage:
             lines.append(f"Final answer: {self.final.triage}, from {_scored(self.final)}")
         return "\n".join(map(printable, lines))
@@ -134,6 +166,7 @@ class AgentTrace:
             "trusted_steps": self.trusted_steps,
             "review_steps": self.review_steps,
             "flagged_steps": self.flagged_steps,
+            "rejected_steps": self.rejected_steps,
             "unscored_calls": self.unscored_calls,
             "total_duration_ms": self.total_duration_ms,
             "origin": self.origin.step_index if self.origin else None,
@@ -142,6 +175,7 @@ class AgentTrace:
             "metadata": self.metadata,
             "steps": [_step_dict(step) for step in self.steps],
             "policy_decisions": [{**_plain(item), "blocked": item.blocked} for item in self.policy_decisions],
+            "guard_decisions": [_plain(item) for item in self.guard_decisions],
             "spans": [saved.to_saved(span) for span in self.spans],
         }
 
@@ -194,6 +228,12 @@ class AgentTrace:
         )
 
 
+def _delivered_an_answer(span: SpanRecord) -> bool:
+    if span.text(attributes.GUARD_OUTCOME) in SUBSTITUTED:
+        return True
+    return is_model_call(span) and role_of(span) == "answer" and not span.flag(attributes.GUARD_REJECTED)
+
+
 def _scored(step: AgentStep) -> str:
     return f"{step.node_name} ({step.method.upper()}={step.score.value:.3f})"
 
@@ -209,5 +249,5 @@ def _step_dict(step: AgentStep) -> dict[str, Any]:
     return values
 
 
-def _plain(item: AgentStep | PolicyDecision) -> dict[str, Any]:
+def _plain(item: AgentStep | PolicyDecision | GuardDecision) -> dict[str, Any]:
     return asdict(item, dict_factory=lambda pairs: {k: list(v) if isinstance(v, tuple) else v for k, v in pairs})

@@ -3,13 +3,16 @@
 import os
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from opentelemetry import _logs, trace
 from opentelemetry.metrics import NoOpMeterProvider
 
 from ..common.recent import Recent
+from ..grounding import make_scorer
 from ..grounding.types import GroundlensScore, Scorer
 from ..history import History
 from ..history.past import Past, size
@@ -19,7 +22,7 @@ from ..settings import Settings
 from ..telemetry import attributes
 from ..telemetry.metrics import Metrics
 from .flow import PausedRun
-from .lifecycle import Lifecycle
+from .lifecycle import EXIT_SECONDS, Lifecycle
 
 _recorders: "weakref.WeakSet[Recorder]" = weakref.WeakSet()
 
@@ -44,9 +47,10 @@ class Recorder:
         self.content = settings.content()
         self.roles = Roles(settings.roles, settings.answer_arguments)
         self.metrics = metrics or Metrics(NoOpMeterProvider())
-        self.events = None if private else _logs.get_logger(attributes.SCOPE, logger_provider=logger_provider)
+        scope = attributes.SCOPE, attributes.SCOPE_VERSION
+        self.events = None if private else _logs.get_logger(*scope, logger_provider, attributes.SCHEMA_URL)
         scope_attributes = {attributes.FORMAT_VERSION: attributes.CURRENT_FORMAT}
-        self.tracer = trace.get_tracer(attributes.SCOPE, tracer_provider=tracer_provider, attributes=scope_attributes)
+        self.tracer = trace.get_tracer(*scope, tracer_provider, attributes.SCHEMA_URL, scope_attributes)
         self.scoring = None if scorer is None else ScoringQueue(scorer, settings, self.content, self.metrics)
         self.needs_grounding: Callable[[], bool] = lambda: False
         self.on_verdict: Callable[[str | None, GroundlensScore], None] = lambda node, score: None
@@ -62,6 +66,29 @@ class Recorder:
         self.history = History()
         self.lone_replies: Recent[Past] = Recent(size)  # given outside any graph, by tool call id
         self.modelless_nodes: Recent[bool] = Recent()  # by cache key
+
+    @contextmanager
+    def diverted(self, provider: trace.TracerProvider, options: Mapping[str, Any]) -> Iterator[None]:
+        """For a while, record only to another provider, with some settings changed."""
+        given = Settings.resolve(dict(options))
+        settings = replace(self.settings, **{name: getattr(given, name) for name in options})
+        scorer = None
+        if settings.scorer != "off":
+            scorer = make_scorer(settings.scorer, model=settings.groundlens_model, calibration=settings.calibration)
+        other = Recorder(settings, scorer, provider, private=True)
+        self.lifecycle.ensure_attached()
+        self.lifecycle.wait(EXIT_SECONDS)
+
+        def swap() -> None:
+            for name in ("settings", "content", "roles", "metrics", "events", "tracer", "scoring", "history"):
+                vars(self)[name], vars(other)[name] = vars(other)[name], vars(self)[name]
+
+        swap()
+        try:
+            yield
+        finally:
+            swap()
+            other.lifecycle.detach()
 
     def begin_run(self) -> bool:
         """Called for each operation that has no parent. Returns whether metrics are recorded."""

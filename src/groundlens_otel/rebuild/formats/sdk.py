@@ -1,1 +1,0 @@
-from .sdk_spans import from_sdk as from_sdk
