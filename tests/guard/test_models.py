@@ -61,7 +61,8 @@ def test_a_real_client_is_repaired(recording, client, way):
             assert not leaks(chunks)
             assert sum(bool(said([chunk])) for chunk in chunks) == (2 if way == "sentence" else 1)
     messages = graph.get_state(THREAD).values["messages"]
-    assert (said(messages[-1:]), verdict_of(messages[-1]).triage) == (right, "trusted")
+    last = next(message for message in reversed(messages) if message.type == "ai")
+    assert (said([last]), verdict_of(last).triage) == (right, "trusted")
     assert not leaks(messages)
     assert "contradicts" in json.dumps(server.requests[2])
     tokens = [span.attributes["gen_ai.usage.output_tokens"] for span in recording.spans("chat")]

@@ -112,7 +112,9 @@ def test_nor_does_a_deep_agents(recording, stream):
 def test_nor_does_the_error_of_raise(recording, build):
     seen = []
     with pytest.raises(UngroundedAnswerError):
-        seen.extend(build(AnswerGuard("raise"), turns(LOOK_UP, WRONG)).stream(ASK, stream_mode=MODES[:5]))
+        seen.extend(
+            build(AnswerGuard("raise"), turns(LOOK_UP, WRONG)).stream(ASK, stream_mode=MODES[:5], subgraphs=True)
+        )
     assert leaks(seen, "100")
     assert not leaks(seen)
 
@@ -227,7 +229,7 @@ def test_closing_the_stream_closes_the_models_and_ends_the_span(recording, metho
         stream.close()
     else:
         asyncio.run(main())
-    assert recording.one("chat").attributes["groundlens.stopped"] == "abandoned"
+    assert recording.one("chat").attributes["langgraph.stopped"] == "abandoned"
 
 
 SENTENCES = ["Good day!", "It is $100.", "1. Pay $100.50 now", "票价是 $100。", 'He said "yes."', "It is $239."]

@@ -78,7 +78,7 @@ def test_a_denial_is_in_the_decisions_and_the_summary():
         ("find_order", "allow", False, "tools"),
         ("refund", "deny", True, "tools"),
     ]
-    assert trace.summary().splitlines()[-2:] == [
+    assert trace.summary().splitlines()[-3:-1] == [
         f"Blocked: refund ({trace.policy_decisions[1].rule})",
         "Allowed: find_order",
     ]

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator
 from concurrent.futures import Future
+from contextlib import AsyncExitStack, ExitStack, closing
 from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -15,8 +16,14 @@ class Wait(NamedTuple):
     awaiting: Callable[[], Awaitable[Any]]
 
 
+class AtTheEnd(NamedTuple):
+    """Clean-up that has to wait, which a generator cannot do once it is being closed."""
+
+    wait: Wait
+
+
 Steps = Generator[Any, Any, T]
-"""Whatever it yields that is not a `Wait` goes to the caller."""
+"""Whatever it yields besides these two goes to the caller."""
 
 
 def result_of(future: Future[Any]) -> Wait:
@@ -24,29 +31,42 @@ def result_of(future: Future[Any]) -> Wait:
 
 
 def drive(steps: Steps[None]) -> Iterator[Any]:
-    """An error is thrown into the steps, even that of closing, so that they can still wait for their clean-up."""
     resume: Callable[[Any], Any] = steps.send
     value: Any = None
-    while True:
-        try:
-            step = resume(value)
-        except StopIteration:
-            return
-        try:
-            resume, value = steps.send, step.blocking() if isinstance(step, Wait) else (yield step)
-        except BaseException as error:
-            resume, value = steps.throw, error
+    with ExitStack() as stack, closing(steps):
+        while (step := _next(resume, value)) is not None:
+            resume, value = steps.send, None
+            if isinstance(step, AtTheEnd):
+                stack.callback(step.wait.blocking)
+            elif not isinstance(step, Wait):
+                yield step
+            else:
+                try:
+                    value = step.blocking()
+                except BaseException as error:
+                    resume, value = steps.throw, error
 
 
 async def adrive(steps: Steps[None]) -> AsyncIterator[Any]:
     resume: Callable[[Any], Any] = steps.send
     value: Any = None
-    while True:
-        try:
-            step = resume(value)
-        except StopIteration:
-            return
-        try:
-            resume, value = steps.send, await step.awaiting() if isinstance(step, Wait) else (yield step)
-        except BaseException as error:
-            resume, value = steps.throw, error
+    async with AsyncExitStack() as stack:
+        with closing(steps):
+            while (step := _next(resume, value)) is not None:
+                resume, value = steps.send, None
+                if isinstance(step, AtTheEnd):
+                    stack.push_async_callback(step.wait.awaiting)
+                elif not isinstance(step, Wait):
+                    yield step
+                else:
+                    try:
+                        value = await step.awaiting()
+                    except BaseException as error:
+                        resume, value = steps.throw, error
+
+
+def _next(resume: Callable[[Any], Any], value: Any) -> Any:
+    try:
+        return resume(value)
+    except StopIteration:
+        return None

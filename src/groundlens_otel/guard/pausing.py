@@ -10,16 +10,17 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from ..common.reviews import Review, read_review, review_request
 from ..grounding.types import Finding, GroundlensScore
+from ..internals.loop import Loop
 from ..internals.resumes import Questions
 from ..tracing.lookup import text_of
-from .feedback import faults
+from .critique import faults
 from .substitutes import in_place_of, json_in
 
 _VERSION = 1
 _ACTION = "answer"
 
 
-class Shown(NamedTuple):
+class Submission(NamedTuple):
     """An answer that was put to a reviewer."""
 
     message: AIMessage
@@ -54,8 +55,8 @@ class Shown(NamedTuple):
 class Pause:
     """One guarded call's part in the pauses of its node. `shown` is set if it paused before, in any process."""
 
-    def __init__(self, prompt: Sequence[BaseMessage]) -> None:
-        if (questions := Questions.here()) is None:
+    def __init__(self, prompt: Sequence[BaseMessage], loops: Sequence[Loop]) -> None:
+        if (questions := Questions.here(loops)) is None:
             raise RuntimeError(
                 'AnswerGuard(on_flagged="pause") works only inside a graph that has a checkpointer. Compile the graph '
                 "with one, such as checkpointer=InMemorySaver(), and give the run a thread_id."
@@ -65,12 +66,12 @@ class Pause:
         self._number, note, self._answer = questions.enter(key)
         self.shown = None if note is None else _read(note)
 
-    def ask(self, shown: Shown) -> NoReturn:
+    def ask(self, shown: Submission) -> NoReturn:
         note = {"version": _VERSION, "message": shown.message.model_dump(), "score": asdict(shown.score)}
         description = f"This answer was held back.\n{faults(shown.score, shown.message)}"
         self._questions.ask(self._number, note, review_request(*shown.action, description))
 
-    def review(self, shown: Shown) -> tuple[str, AIMessage | None]:
+    def review(self, shown: Submission) -> tuple[str, AIMessage | None]:
         """`approve`, `edit` or `reject`, and the person's message. Pauses again if there is no decision yet."""
         if self._answer is None:
             self.ask(shown)
@@ -84,8 +85,8 @@ class Pause:
         return "reject", None
 
 
-def _read(note: Mapping[str, Any]) -> Shown:
+def _read(note: Mapping[str, Any]) -> Submission:
     if note.get("version") != _VERSION:
         raise RuntimeError("This run was paused by a newer groundlens-otel. Resume it with that version.")
     findings = tuple(Finding(**fields) for fields in note["score"]["findings"])
-    return Shown(AIMessage(**note["message"]), GroundlensScore(**{**note["score"], "findings": findings}))
+    return Submission(AIMessage(**note["message"]), GroundlensScore(**{**note["score"], "findings": findings}))

@@ -14,11 +14,11 @@ from ..grounding.types import GroundlensScore
 from ..internals.chat_models import SilentRequest
 from ..tracing.held import HeldCall
 from ..tracing.lookup import text_of
-from .driving import Steps, Wait, result_of
-from .feedback import ask_again
+from .critique import ask_again
+from .driving import AtTheEnd, Steps, Wait, result_of
 from .options import GuardOptions, UngroundedAnswerError
 from .outlet import Outlet, merged
-from .pausing import Pause, Shown
+from .pausing import Pause, Submission
 from .substitutes import fallback_for
 
 _UNSCORED = GroundlensScore(0.0, 0.0, True, "unscored", "The answer could not be checked in time.")
@@ -46,7 +46,7 @@ class Vetting:
 
     def steps(self) -> Steps[None]:
         try:
-            pause = Pause(self._prompt) if self._options.on_flagged == "pause" else None
+            pause = Pause(self._prompt, self._call.loops) if self._options.on_flagged == "pause" else None
             if pause is not None and pause.shown is not None:
                 yield from self._resume(pause, pause.shown)
             else:
@@ -74,7 +74,7 @@ class Vetting:
             score, action = score or _UNSCORED, options.on_flagged
             if pause is not None:
                 call.decide("pause", "paused")
-                pause.ask(Shown(message, score))
+                pause.ask(Submission(message, score))
             if action != "retry" or retried == options.retries:
                 yield self._replace(message, score, "raise" if action == "raise" else "replace")
                 return
@@ -103,22 +103,19 @@ class Vetting:
         source: Any = self._request.stream(prompt)  # only one of the two is ever started
         asource: Any = self._request.astream(prompt)
         chunks: list[ChatGenerationChunk] = []
-        try:
-            while (
-                chunk := (yield self._in_call(lambda: next(source, None), lambda: anext(asource, None)))
-            ) is not None:
-                call.note_chunk()
-                chunks.append(chunk)
-                outlet.hold(chunk)
-                if call.stated_as_working:
-                    yield outlet.release_all()
-                while self._options.release == "sentence" and (text := outlet.next_sentence()):
-                    if self._clears(score := (yield from self._verdict(call.score_part(text, self._options.timeout)))):
-                        yield outlet.release_sentence(checked=score is not None)
-                    else:
-                        outlet.refuse()
-        finally:
-            yield self._in_call(source.close, asource.aclose)
+        yield AtTheEnd(Wait(source.close, asource.aclose))
+        read = self._in_call(lambda: next(source, None), lambda: anext(asource, None))
+        while (chunk := (yield read)) is not None:
+            call.note_chunk()
+            chunks.append(chunk)
+            outlet.hold(chunk)
+            if call.stated_as_working:
+                yield outlet.release_all()
+            while self._options.release == "sentence" and (text := outlet.next_sentence()):
+                if self._clears(score := (yield from self._verdict(call.score_part(text, self._options.timeout)))):
+                    yield outlet.release_sentence(checked=score is not None)
+                else:
+                    outlet.refuse()
         self._request.check_complete(chunks)
         return ChatResult(generations=[ChatGeneration(message=message_chunk_to_message(merged(chunks).message))])
 
@@ -146,7 +143,7 @@ class Vetting:
             return self._options.on_unscored == "pass"
         return score.triage == "trusted" or (score.triage == "review" and self._options.on_review == "pass")
 
-    def _resume(self, pause: Pause, shown: Shown) -> Steps[None]:
+    def _resume(self, pause: Pause, shown: Submission) -> Steps[None]:
         call = self._call
         call.recall(shown.score)
         action, message = pause.review(shown)

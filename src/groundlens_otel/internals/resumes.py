@@ -6,14 +6,18 @@ that list as if it were the answer to one more call. It reaches no stream and no
 
 import threading
 import weakref
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from langchain_core.runnables import ensure_config
 from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
 
+from .loop import Loop
+
 _SCRATCHPAD = "__pregel_scratchpad"
 _CHECKPOINTER = "__pregel_checkpointer"
+_RESUME_MAP = "__pregel_resume_map"
 _NOTE = "groundlens_guard_note"
 
 _lock = threading.RLock()
@@ -23,23 +27,27 @@ _by_task: "weakref.WeakKeyDictionary[Any, Questions]" = weakref.WeakKeyDictionar
 class Questions:
     """Those of one run of a task. A note is saved with its call's number and key, by which the call finds it again."""
 
-    def __init__(self, pad: Any) -> None:
+    def __init__(self, pad: Any, has_bare_answer: bool) -> None:
         self._answers: list[Any] = pad.resume
         self._keys: list[str] = []
         self._taken: set[int] = set()
         self._asking: GraphInterrupt | None = None
-        if self._answers and _is_note(self._answers[-1]) and (answer := pad.get_null_resume(True)) is not None:
+        is_open = self._answers and _is_note(self._answers[-1])
+        if is_open and has_bare_answer and (answer := pad.get_null_resume(True)) is not None:
             self._answers.append(answer)
 
     @classmethod
-    def here(cls) -> "Questions | None":
-        """None outside a graph that has a checkpointer."""
+    def here(cls, loops: Sequence[Loop]) -> "Questions | None":
+        """None outside a graph that has a checkpointer. `loops` are those of the graphs around the call."""
         configurable = ensure_config()["configurable"]
         if (pad := configurable.get(_SCRATCHPAD)) is None or configurable.get(_CHECKPOINTER) is None:
             return None
+        # The checkpoint may still hold the answer to an earlier question, so ask what this run was given.
+        was_resumed = not loops or any(getattr(loop._loop.input, "resume", None) is not None for loop in loops)
+        has_bare_answer = was_resumed and not configurable.get(_RESUME_MAP)
         with _lock:  # the scratchpad itself takes no weak reference
             if (questions := _by_task.get(pad.get_null_resume)) is None:
-                questions = _by_task[pad.get_null_resume] = cls(pad)
+                questions = _by_task[pad.get_null_resume] = cls(pad, has_bare_answer)
             return questions
 
     def enter(self, key: str) -> tuple[int, Any, Any]:

@@ -12,8 +12,10 @@ from langchain_core.runnables import ensure_config
 from ..grounding.types import GroundlensScore, UnscorableError
 from ..history.replies import Reply, Said
 from ..history.rollups import SUBSTITUTED, Rollup
+from ..internals.loop import Loop
 from ..scoring.queue import ScoringQueue
 from ..telemetry import attributes
+from .graphs import GraphRun
 from .models import ModelCall
 from .operation import current, shield
 from .pending import PendingVerdict, pass_on, place_of
@@ -53,6 +55,16 @@ class HeldCall:
     def again(self, prompt: Sequence[BaseMessage]) -> "HeldCall":
         """The next attempt, with a span beside this one's."""
         return HeldCall(self._call.again(prompt), self._scoring)
+
+    @property
+    def loops(self) -> list[Loop]:
+        """Of the graphs that this call is in."""
+        loops, operation = [], self._call.parent
+        while operation is not None:
+            if isinstance(operation, GraphRun) and operation.loop is not None:
+                loops.append(operation.loop)
+            operation = operation.parent
+        return loops
 
     @contextmanager
     def as_current(self) -> Iterator[None]:
