@@ -157,6 +157,7 @@ class Recorded:
                     rollup.merge(recorded)
                 values = rollup.attributes(is_graph=kind == "graph" and attributes.FINAL_TRIAGE not in span.attributes)
                 yield span.key, {name: value for name, value in values.items() if span.attributes.get(name) != value}
+            rollup.add_outcome(span.text(attributes.GUARD_OUTCOME), span.end_ns)
             if parent := self._tree.parent(span):
                 rollups.setdefault(parent.key, Rollup()).merge(rollup)
 
