@@ -6,6 +6,7 @@ import json
 from typing import Annotated
 
 import pytest
+from langchain_core.documents import Document
 from langchain_core.language_models import FakeListLLM, FakeStreamingListLLM
 from langchain_core.language_models.llms import LLM
 from langchain_core.messages import AIMessage, HumanMessage
@@ -50,7 +51,10 @@ def test_chat_outside_a_graph(traced, run):
         "gen_ai.usage.cache_read.input_tokens": 2,
         "gen_ai.input.messages": '[{"role":"system","parts":[{"type":"text","content":"Be brief"}]},'
         '{"role":"user","parts":[{"type":"text","content":"Hi"}]}]',
-        "gen_ai.output.messages": '[{"role":"assistant","parts":[{"type":"text","content":"Hello"}]}]',
+        "gen_ai.output.messages": '[{"role":"assistant","parts":[{"type":"text","content":"Hello"}],'
+        '"finish_reason":"stop"}]',
+        "groundlens.follows": (),
+        "groundlens.role": "answer",
     }
 
 
@@ -172,7 +176,7 @@ def test_media_and_reasoning_are_not_scored(traced):
     values = t.one("chat").attributes
     assert json.loads(values["gen_ai.input.messages"])[0]["parts"] == [
         {"type": "text", "content": "What is it?"},
-        {"type": "blob", "modality": "image"},
+        {"type": "blob", "modality": "image", "content": ""},
         {"type": "uri", "modality": "image", "uri": "https://example.com/a.png"},
     ]
     assert [part["type"] for part in json.loads(values["gen_ai.output.messages"])[0]["parts"]] == ["reasoning", "text"]
@@ -190,6 +194,7 @@ def test_tool(traced, run):
         "gen_ai.tool.description": "Return the text.",
         "gen_ai.tool.call.arguments": '{"text":"a"}',
         "gen_ai.tool.call.result": "a",
+        "groundlens.follows": (),
     }
 
 
@@ -224,5 +229,20 @@ def test_retriever(traced, run):
         "gen_ai.operation.name": "retrieval",
         "gen_ai.data_source.id": "Library",
         "gen_ai.retrieval.query.text": "query",
-        "gen_ai.retrieval.documents": '[{"id":"doc-0","content":"alpha"}]',
+        "gen_ai.retrieval.documents": '[{"id":"doc-0","score":0.0,"content":"alpha"}]',
+        "groundlens.follows": (),
     }
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_documents_get_an_id_and_a_score_unless_they_are_lazy(traced, run, lazy):
+    documents = [Document("a", metadata={"relevance_score": 0.5}), Document("b", metadata={"id": 7, "score": "high"})]
+
+    class Ranked(Library):
+        def _get_relevant_documents(self, query, *, run_manager):
+            return iter(documents) if lazy else documents
+
+    t = traced(capture_content=True)
+    assert list(run(Ranked(texts=[]), "query")) == documents
+    rows = json.loads(t.one("retrieval").attributes.get("gen_ai.retrieval.documents", "[]"))
+    assert [(row["id"], row["score"]) for row in rows] == ([] if lazy else [("0", 0.5), ("7", 0.0)])

@@ -33,6 +33,7 @@ def test_agent_loop(traced, run):
     ]
     assert {span.attributes["gen_ai.conversation.id"] for span in t.spans()} == {"thread-1"}
     assert dict(t.one("node tools").attributes) == {
+        "gen_ai.workflow.name": "support",
         "langgraph.node": "tools",
         "langgraph.step": 2,
         "langgraph.attempt": 1,

@@ -46,6 +46,7 @@ def test_a_run_is_measured(traced, meters):
     assert dict(points["groundlens.answers"][-1].attributes) == {
         "langgraph.node": "agent",
         "gen_ai.request.model": "scripted",
+        "groundlens.role": "working",
         "groundlens.method": "words",
         "groundlens.triage": "flagged",
     }

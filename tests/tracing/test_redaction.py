@@ -1,5 +1,6 @@
 """The redaction function sees each string as its author wrote it, and cannot hold the application up."""
 
+import asyncio
 import json
 import re
 import threading
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from langchain_core.tools import tool
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 
+from groundlens_otel.scripted import ScriptedChatModel
 from groundlens_otel.telemetry.content import Content
 from groundlens_otel.telemetry.redaction import WITHHELD
 from tests.support import chain
@@ -103,3 +105,24 @@ def test_a_function_that_hangs_takes_few_threads():
         assert {text for text, _ in callers.map(content.text, ["secret"] * 500)} == {WITHHELD}
     release.set()
     assert len(entered) <= 16
+
+
+def test_an_event_loop_does_not_wait_for_a_slow_function(traced):
+    finished = threading.Event()
+
+    def redact(text):
+        finished.wait()
+        return hide_cards(text)
+
+    class Native(ScriptedChatModel):
+        async def _agenerate(self, messages, *args, **kwargs):
+            return self._generate(messages)
+
+    async def ask(state):
+        return {"log": [(await Native(script=[TEXT]).ainvoke(TEXT)).content]}
+
+    t = traced(capture_content=True, redact=redact, scorer="off")
+    asyncio.run(chain(ask=ask).ainvoke({"log": [TEXT]}))
+    finished.set()  # had the loop waited for it, the function would have run out of time
+    exported = encode_spans(t.spans()).SerializeToString()
+    assert (exported.count(b"[card]"), CARD.encode() in exported, WITHHELD.encode() in exported) == (5, False, False)

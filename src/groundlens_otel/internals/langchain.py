@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackManagerForLLMRun, CallbackManagerForLLMRun
+from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 
 from .patching import Layer, Undo, Wrapper, wrap_all
@@ -24,6 +25,14 @@ def around_generation(wrapper: Wrapper, async_wrapper: Wrapper) -> Undo:
     return wrap_all(targets, Layer.TRACING)
 
 
+def around_events(wrapper: Wrapper, async_wrapper: Wrapper) -> Undo:
+    """Wrap the generators behind a chat model's `stream_events`, which older versions lack."""
+    if not hasattr(BaseChatModel, "_iter_v2_events"):
+        return lambda: None
+    chat = f"{_MODELS}.chat_models:BaseChatModel"
+    return wrap_all({f"{chat}._iter_v2_events": wrapper, f"{chat}._aiter_v2_events": async_wrapper}, Layer.TRACING)
+
+
 def around_chunks(wrapper: Wrapper) -> Undo:
     """Wrap the run managers' methods, sync and async, that a model calls for each chunk."""
     targets = [
@@ -36,7 +45,7 @@ def around_chunks(wrapper: Wrapper) -> Undo:
 
 
 def run_manager_of(args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
-    """The run manager among the arguments of a function that `around_generation` wraps, or None."""
+    """The run manager among the arguments of a function that `around_generation` or `around_events` wraps, or None."""
     given = args[2] if len(args) > 2 else kwargs.get("run_manager") or kwargs.get("run_managers")
     return next(iter(given), None) if isinstance(given, list) else given
 

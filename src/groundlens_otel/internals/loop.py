@@ -15,6 +15,7 @@ _RESUMING = "__pregel_resuming"
 _CONSTANTS = {"TASKS": _SENDS, "PUSH": _PUSH, "CONFIG_KEY_RESUMING": _RESUMING}
 _FIELDS = "channels checkpoint checkpoint_config checkpoint_metadata checkpointer config manager output status tasks"
 _PLUMBING = ("Runnable", "LangGraph", "ChannelWrite", "_write", "__")
+_PLUMBING_TAGS = ("seq:step:", "graph:step:", "map:key:", "branch:", "condition:", "retry:attempt:", "langsmith:")
 _STAMP = "groundlens_traceparent"
 
 
@@ -31,6 +32,11 @@ def is_called_task(metadata: Mapping[str, Any]) -> bool:
 def is_plumbing(run_name: str) -> bool:
     """Whether LangChain or LangGraph named this run, and not the application."""
     return run_name.startswith(_PLUMBING)
+
+
+def is_plumbing_tag(tag: str) -> bool:
+    """Whether LangChain or LangGraph added this tag, and not the application."""
+    return tag.startswith(_PLUMBING_TAGS)
 
 
 class Loop:

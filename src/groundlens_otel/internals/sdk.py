@@ -1,5 +1,6 @@
 """What the OpenTelemetry SDK offers no public way to do."""
 
+from collections.abc import Callable
 from typing import Any
 
 from opentelemetry import trace
@@ -29,6 +30,16 @@ def remove(provider: trace.TracerProvider, processor: SpanProcessor) -> None:
     group = provider._active_span_processor  # type: ignore[attr-defined]
     with group._lock:
         group._span_processors = tuple(other for other in group._span_processors if other is not processor)
+
+
+def on_end_instead(span: trace.Span, ending: Callable[[], None]) -> None:
+    """When someone first ends this span, call `ending`, which must end it in turn."""
+
+    def end(end_time: int | None = None) -> None:
+        del vars(span)["end"]
+        ending()
+
+    vars(span).setdefault("end", end)
 
 
 def value_length_limit(provider: trace.TracerProvider) -> int | None:

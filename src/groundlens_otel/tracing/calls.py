@@ -1,6 +1,8 @@
 """Spans for tool calls and retrievals, whose results are the evidence for later answers."""
 
 from collections.abc import Mapping, Sequence
+from itertools import starmap
+from numbers import Real
 from typing import Any
 
 from langchain_core.documents import Document
@@ -10,7 +12,7 @@ from opentelemetry.trace import SpanKind
 from ..grounding.types import Passage
 from ..history.past import Result
 from ..telemetry import attributes
-from ..telemetry.content import encodable, plain
+from ..telemetry.content import Content, encodable, plain
 from .operation import Operation
 from .parts import is_error, result_text
 from .recorder import Recorder
@@ -62,13 +64,13 @@ class ToolRun(Call):
     def describe(self, description: str, arguments: object) -> None:
         """Call only if `captures` or `tracked`."""
         if self.captures:
-            self.set_content(attributes.TOOL_DESCRIPTION, self.recorder.content.text(description))
+            self.set_content(attributes.TOOL_DESCRIPTION, Content.text, description)
         self.note_arguments(arguments)
 
     def note_arguments(self, arguments: object) -> None:
         self.arguments = plain(arguments) if isinstance(arguments, Mapping) else None
         if self.captures:
-            self.set_content(attributes.TOOL_ARGUMENTS, self.recorder.content.json(arguments))
+            self.set_content(attributes.TOOL_ARGUMENTS, Content.json, arguments)
 
     def _finishing(self, result: Any, error: BaseException | None) -> None:
         past, self.ended_at = self.past, self._ran_at or self.ended_at
@@ -79,7 +81,7 @@ class ToolRun(Call):
             passage = Passage(text, "tool", self.name, attributes.ERROR_TYPE in self.outcome, self.arguments)
             past = (Result(self.past, self.span_id, self.ended_at, passage, str(self.call_id or "")),)
             if self.captures:
-                self.set_content(attributes.TOOL_RESULT, self.recorder.content.text(text))
+                self.set_content(attributes.TOOL_RESULT, Content.text, text)
         if self.tracked:
             self.note_past(self.past)
             self.hand_back(past, to_tools=not self.call_id)
@@ -106,10 +108,11 @@ class Retrieval(Call):
 
     def _finishing(self, result: Sequence[Document] | None, error: BaseException | None) -> None:
         if self.captures:
-            self.set_content(attributes.RETRIEVAL_QUERY, self.recorder.content.text(result_text(self._query)))
-        if error is not None or not (self.tracked or self.captures):
+            self.set_content(attributes.RETRIEVAL_QUERY, Content.text, result_text(self._query))
+        # Reading a lazy result, such as a generator, would leave the application nothing.
+        if not isinstance(result, list | tuple) or not (self.tracked or self.captures):
             return
-        documents = [item if isinstance(item, Document) else Document(result_text(item)) for item in result or ()]
+        documents = [item if isinstance(item, Document) else Document(result_text(item)) for item in result]
         # What an inner retriever found and this one dropped, the model never sees: so not `self.past`.
         if self.tracked:
             text = "\n\n".join(document.page_content for document in documents)
@@ -117,9 +120,15 @@ class Retrieval(Call):
             self.note_past(self._past_before)
             self.hand_back((Result(self._past_before, self.span_id, self.ended_at, passage),))
         if self.captures:
-            self.set_content(attributes.RETRIEVAL_DOCUMENTS, self.recorder.content.json([*map(_exported, documents)]))
+            self.set_content(attributes.RETRIEVAL_DOCUMENTS, Content.json, [*starmap(_exported, enumerate(documents))])
 
 
-def _exported(document: Document) -> dict[str, Any]:
-    row = {"id": document.id, "score": document.metadata.get("score"), "content": document.page_content}
-    return {key: value for key, value in row.items() if value is not None}
+def _exported(position: int, document: Document) -> dict[str, Any]:
+    """The conventions require an id and a score, and back ends drop a document that lacks either."""
+    about = document.metadata
+    score = about.get("score", about.get("relevance_score"))
+    return {
+        "id": str(document.id or about.get("id", position)),
+        "score": float(score) if isinstance(score, Real) else 0.0,
+        "content": document.page_content,
+    }

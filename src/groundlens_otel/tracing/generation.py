@@ -7,7 +7,10 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.outputs import LLMResult
 
 from ..internals import langchain
+from ..internals.patching import Wrapper
 from .models import ModelCall
+from .operation import shield
+from .streams import Stream
 
 
 class ModelListener(BaseCallbackHandler):
@@ -48,12 +51,36 @@ def take_over(model: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> M
     Its listener is removed: LangChain's inspection of one handler costs more than a span.
     """
     manager = langchain.run_manager_of(args, kwargs)
+    if (listener := _listener(manager, model)) is None:
+        return None
+    manager.handlers = others = _OtherHandlers(manager.handlers[:-1])
+    others.call, listener.relieved = listener.call, True
+    return listener.call
+
+
+class _Events(Stream):
+    def finish(self, error: BaseException | None) -> None:
+        """The listener hears of the end, which comes after the last event."""
+
+
+def follow_events(step_through: Callable[..., Any]) -> Wrapper:
+    """A wrapper that makes a call current while its model produces events."""
+
+    def wrapper(wrapped: Callable[..., Any], model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        events, listener = wrapped(*args, **kwargs), _listener(langchain.run_manager_of(args, kwargs), model)
+        return events if listener is None else step_through(_Events(lambda: listener.call), events)
+
+    return wrapper
+
+
+def _listener(manager: Any, model: object) -> ModelListener | None:
+    """That of the call which this model is about to work on, unless it has been relieved."""
     handlers = getattr(manager, "handlers", None)
     if not handlers or not isinstance(listener := handlers[-1], ModelListener):
         return None
-    manager.handlers = others = _OtherHandlers(handlers[:-1])
-    others.call, listener.relieved = listener.call, True
-    return listener.call
+    with shield:
+        listener.call.note_client(model)
+    return listener
 
 
 def note_chunk(wrapped: Callable[..., Any], manager: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -1,6 +1,6 @@
 """Spans for graph runs and for each attempt of a node."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langgraph.types import PregelExecutableTask
@@ -13,8 +13,9 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 from ..history.past import Gap, Past, join, size
 from ..internals.loop import Loop, task_id
 from ..telemetry import attributes
-from ..telemetry.content import encodable
+from ..telemetry.content import Content, encodable
 from .flow import Flow, PausedRun
+from .labels import label
 from .operation import Operation, shield
 from .parts import state_for_export
 from .recorder import Recorder
@@ -36,6 +37,7 @@ class GraphRun(Operation):
         metadata: Mapping[str, Any],
         state: object,
         context: Context | None = None,
+        tags: Sequence[str] = (),
     ) -> None:
         super().__init__(recorder, parent)
         self.flow = Flow(self.past)
@@ -48,12 +50,14 @@ class GraphRun(Operation):
         is_agent = metadata.get("ls_integration") == "langchain_create_agent"
         operation = attributes.INVOKE_AGENT if is_agent else attributes.INVOKE_WORKFLOW
         name_key = attributes.AGENT_NAME if is_agent else attributes.WORKFLOW_NAME
-        self.attributes = {attributes.OPERATION: operation, name_key: encodable(name)}
+        self.named = {name_key: encodable(name)}
+        self.attributes = {attributes.OPERATION: operation, **self.named}
         self._start(f"{operation} {name}", context=context)
         recorder.open_runs.add(self)
         with shield:
+            label(self, metadata, tags)
             if self.captures and (messages := state_for_export(state, "user")):
-                self.set_content(attributes.INPUT_MESSAGES, recorder.content.messages(messages))
+                self.set_content(attributes.INPUT_MESSAGES, Content.messages, messages)
 
     def loop_starting(self, loop: Any) -> None:
         if self.span is None and not self.tracked:
@@ -117,7 +121,7 @@ class GraphRun(Operation):
                 flow = self.flow if self.tracked else None
                 self.recorder.paused_runs.put(thread, PausedRun(loop.checkpoint, span, flow, held))
         if self.captures and error is None and (messages := state_for_export(result, "assistant")):
-            self.set_content(attributes.OUTPUT_MESSAGES, self.recorder.content.messages(messages))
+            self.set_content(attributes.OUTPUT_MESSAGES, Content.messages, messages)
 
 
 class NodeAttempt(Operation):
@@ -144,6 +148,7 @@ class NodeAttempt(Operation):
         self._task = task
         self.branches: list[Branch] = []
         self.attributes = {
+            **graph.named,  # some back ends drop a span that has no GenAI attribute
             attributes.NODE: self.node,
             attributes.STEP: metadata["langgraph_step"],
             attributes.ATTEMPT: attempt,

@@ -34,6 +34,7 @@ class Run:
     parent: "Run | None"
     name: str = ""
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    tags: Sequence[str] = ()
     inputs: object = None
     own: Operation | None = None
     attempts: Counter[str] = field(default_factory=Counter)
@@ -98,6 +99,7 @@ class SpanHandler(BaseCallbackHandler):
         serialized = serialized or {}
         name = event.get("name") or serialized.get("name") or (serialized.get("id") or [""])[-1]
         run = Run(self._runs.get(event.get("parent_run_id")), str(name), event.get("metadata") or {})  # type: ignore[arg-type]
+        run.tags = event.get("tags") or ()
         self._runs[event["run_id"]] = run
         return run
 
@@ -118,7 +120,9 @@ class SpanHandler(BaseCallbackHandler):
             if not isinstance(run.own, GraphRun):
                 parent = run.operation
                 name = run.name or "LangGraph"
-                run.own = GraphRun(self._recorder, parent, name, run.metadata, run.inputs, self._context(parent))
+                run.own = GraphRun(
+                    self._recorder, parent, name, run.metadata, run.inputs, self._context(parent), run.tags
+                )
             return run.own
 
     def _node(self, run: Run, caller: Run, namespace: str) -> NodeAttempt:
@@ -152,7 +156,7 @@ class SpanHandler(BaseCallbackHandler):
             if "langgraph_node" not in metadata and run.parent is not None and run.parent.label:
                 metadata = {**metadata, "langgraph_node": run.parent.label}
             parameters = {**(event.get("options") or {}), **(event.get("invocation_params") or {})}
-            run.own = ModelCall(self._recorder, parent, metadata, prompt, parameters, self._context(parent))
+            run.own = ModelCall(self._recorder, parent, metadata, prompt, parameters, self._context(parent), run.tags)
 
     def on_chat_model_start(self, serialized: dict[str, Any], messages: list[list[BaseMessage]], **event: Any) -> None:
         self._model_start(serialized, messages[0] if messages else [], event)

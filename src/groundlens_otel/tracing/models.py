@@ -16,13 +16,15 @@ from ..history.past import Entry
 from ..history.replies import Said
 from ..history.roles import infer_role
 from ..telemetry import attributes
+from ..telemetry.content import Content
 from . import declared
 from .calls import Call, ToolRun
 from .graphs import enclosing_node
+from .labels import label
 from .operation import Operation, shield
 from .parts import for_export
 from .pending import take_reply
-from .providers import request_attributes, response_attributes
+from .providers import client_attributes, finish_reason, request_attributes, response_attributes, tool_definitions
 from .recorder import Recorder
 
 Exported = list[dict[str, Any]]
@@ -39,6 +41,7 @@ class ModelCall(Call):
         prompt: Sequence[BaseMessage] | str,
         parameters: Mapping[str, Any],
         context: Context | None = None,
+        tags: Sequence[str] = (),
     ) -> None:
         super().__init__(recorder, parent, metadata)
         operation = attributes.TEXT_COMPLETION if isinstance(prompt, str) else attributes.CHAT
@@ -47,11 +50,14 @@ class ModelCall(Call):
         model = self.attributes.get(attributes.REQUEST_MODEL)
         self._outer = get_current() if context is None else context
         self._start(f"{operation} {model}" if model else operation, SpanKind.CLIENT, self._outer)
-        self._parameters, self._metadata = parameters, metadata
+        self._parameters, self._metadata, self._tags = parameters, metadata, tags
         self._prompt: Sequence[Message] = ()
         self._explicit = ""
         if self.span is not None or self.tracked:
             try:
+                label(self, metadata, tags)
+                if self.captures and parameters.get("tools"):
+                    self.set_content(attributes.TOOL_DEFINITIONS, Content.json, tool_definitions(parameters))
                 messages = [HumanMessage(prompt)] if isinstance(prompt, str) else prompt
                 if not (self.tracked or self.captures):  # its ends are enough to tell the call's role
                     messages = [*messages[:1], *messages[1:][-1:]]
@@ -64,10 +70,9 @@ class ModelCall(Call):
         self._explicit = _explicit_context(metadata, self.recorder.settings.context_key)
         self._prompt = read_messages(messages if self.recorder.scoring else [*messages[:1], *messages[1:][-1:]])
         if self.captures:
-            content = self.recorder.content
-            self.set_content(attributes.INPUT_MESSAGES, content.messages(messages))
+            self.set_content(attributes.INPUT_MESSAGES, Content.messages, messages)
             if self._explicit:  # kept even with no scorer here, for one further down the pipeline
-                self.set_content(attributes.CONTEXT, content.text(self._explicit))
+                self.set_content(attributes.CONTEXT, Content.text, self._explicit)
                 self.outcome[attributes.EVIDENCE] = "explicit"
 
     @property
@@ -76,13 +81,21 @@ class ModelCall(Call):
 
     def again(self, prompt: Sequence[BaseMessage]) -> "ModelCall":
         """The same request with another prompt."""
-        return ModelCall(self.recorder, self.parent, self._metadata, prompt, self._parameters, self._outer)
+        return ModelCall(self.recorder, self.parent, self._metadata, prompt, self._parameters, self._outer, self._tags)
 
     def as_if_answered(self, text: str) -> Said:
         return Said(self._prompt, [Message("assistant", text)], self._explicit, self.node or "")
 
+    def note_client(self, model: object) -> None:
+        """Callbacks do not say which model object is at work, so this comes after the start."""
+        if self.span is not None:
+            for key, value in client_attributes(model).items():
+                if key not in self.attributes:  # a call's own setting overrides the model's
+                    self.outcome[key] = value
+
     def note_chunk(self) -> None:
         if attributes.TIME_TO_FIRST_CHUNK not in self.outcome and not self.ended_at:
+            self.outcome[attributes.REQUEST_STREAM] = True
             self.outcome[attributes.TIME_TO_FIRST_CHUNK] = (time.time_ns() - self.started_at) // 1000 / 1e6
 
     def _finishing(self, result: ChatResult | LLMResult | None, error: BaseException | None) -> None:
@@ -96,12 +109,13 @@ class ModelCall(Call):
             with shield:
                 self.outcome.update(response_attributes(replies, result.llm_output or {}))
         if self.span is not None or self.tracked:
-            self._note_reply([for_export(reply) for reply in replies], replies[0])
+            exported = [for_export(reply) | {"finish_reason": finish_reason(reply)} for reply in replies]
+            self._note_reply(exported, replies[0])
 
     def _note_reply(self, replies: Exported, message: BaseMessage) -> None:
         if self.captures:
             with shield:
-                self.set_content(attributes.OUTPUT_MESSAGES, self.recorder.content.messages(replies))
+                self.set_content(attributes.OUTPUT_MESSAGES, Content.messages, replies)
         *provided, reply = read_messages(replies[:1], "assistant")
         self._show_provider_tools(provided)
         schema_name = declared.output_schema_name(self._parameters)
@@ -133,11 +147,10 @@ class ModelCall(Call):
         if self.tracked:
             calls = [replace(call, schema=declared.schema_of(call.name, self._parameters, runnable)) for call in calls]
         if self.captures:
-            content = self.recorder.content
             if schemas := {call.name: call.schema for call in calls if call.schema is not None}:
-                self.outcome[attributes.TOOL_SCHEMAS] = content.json(schemas).text
+                self.set_content(attributes.TOOL_SCHEMAS, Content.json, schemas)
             if any(call.answer_arguments for call in calls):
-                self.outcome[attributes.ANSWER_ARGUMENTS] = content.json([c.answer_arguments for c in calls]).text
+                self.set_content(attributes.ANSWER_ARGUMENTS, Content.json, [c.answer_arguments for c in calls])
         return tuple(calls)
 
     def _show_provider_tools(self, provided: Sequence[Message]) -> None:

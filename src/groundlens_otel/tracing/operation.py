@@ -2,7 +2,7 @@
 
 import os
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar, Token
 from time import time_ns
 from typing import Any
@@ -18,7 +18,7 @@ from ..common.shield import Shield
 from ..history.past import Past, SpanId, join, span_ids
 from ..history.rollups import Rollup
 from ..telemetry import attributes
-from ..telemetry.content import Encoded, encodable
+from ..telemetry.content import Content, Encoded, encodable, plain
 from .recorder import Recorder
 
 shield = Shield("Tracing")
@@ -60,6 +60,7 @@ class Operation:
     result: Any = None  # set inside a `with` block, which finishes the operation
     ended_at = 0
     _holds = 1
+    _unredacted: Mapping[str, object] = {}
     _rollup: Rollup | None = None
 
     def __init__(self, recorder: Recorder, parent: "Operation | None") -> None:
@@ -75,10 +76,12 @@ class Operation:
             self.measured = recorder.begin_run()
             self.gated = recorder.needs_grounding()  # a policy may ask for verdicts, sampled or not
             self.tracked = self.gated or bool(recorder.guards)  # whether the causal past is kept
+            self.labels: Mapping[str, Any] = {}  # the run metadata that is exported
             self.past: Past = ()  # grows as the calls beneath this one finish
         else:
             self.node, self.conversation, self.past = parent.node, parent.conversation, parent.past
             self.measured, self.gated, self.tracked = parent.measured, parent.gated, parent.tracked
+            self.labels = parent.labels
         self.past_for_tools = self.past  # without the results of the tool calls that a model last asked for
 
     def _start(self, name: str, kind: SpanKind = SpanKind.INTERNAL, context: Context | None = None) -> None:
@@ -194,10 +197,37 @@ class Operation:
         except Exception as error:
             shield.report(error)
 
-    def set_content(self, key: str, value: Encoded) -> None:
-        self.outcome[key] = value.text
-        if value.truncated:
-            self.outcome[attributes.TRUNCATED] = True
+    def write(self, job: Callable[[Content], None]) -> None:
+        """Run a job that encodes content for this span, which stays open if redaction puts the job off."""
+
+        def held(content: Content) -> None:
+            try:
+                job(content)
+            except Exception as error:
+                shield.report(error)
+            finally:
+                self.release()
+
+        with self.recorder.lock:
+            self._holds += 1
+        self.recorder.content.soon(held)
+
+    def set_content(self, key: str, encode: Callable[[Content, Any], Encoded], value: object) -> None:
+        """`encode` is a method of `Content`. Of several values for one key, the last one set is kept."""
+        if (content := self.recorder.content).redact is None:
+            self.outcome[key], truncated = encode(content, value)
+            if truncated:
+                self.outcome[attributes.TRUNCATED] = True
+            return
+
+        def redact(content: Content) -> None:
+            text, truncated = encode(content, copied)
+            if self._unredacted[key] is copied:
+                self.outcome.update({key: text, attributes.TRUNCATED: True} if truncated else {key: text})
+
+        copied = plain(value)  # the application may change it meanwhile
+        self._unredacted = {**self._unredacted, key: copied}
+        self.write(redact)
 
     def note_error(self, error: BaseException) -> None:
         """Pauses, hand-offs and cancellations travel as exceptions, but nothing has gone wrong."""
@@ -214,26 +244,34 @@ class Operation:
 
     def note_pause(self, interrupts: Sequence[Any]) -> None:
         self.outcome[attributes.STOPPED] = "interrupt"
-        if self.span is None:
+        if (span := self.span) is None:
             return
-        for interrupt in interrupts:
-            event = {}
-            if self.captures:
-                event[attributes.INTERRUPT_VALUE] = self.recorder.content.json(interrupt.value).text
-            self.span.add_event(attributes.INTERRUPT_EVENT, event, self.ended_at or None)
+        at, values = self.ended_at or time_ns(), [plain(each.value) if self.captures else None for each in interrupts]
+
+        def add_events(content: Content) -> None:
+            for value in values:
+                event = {attributes.INTERRUPT_VALUE: content.json(value).text} if self.captures else {}
+                span.add_event(attributes.INTERRUPT_EVENT, event, at)
+
+        self.write(add_events)
 
     def note_failure(self, kind: str, error: BaseException | None = None) -> None:
         """An exception's message and stack trace often quote user text, so they count as content."""
-        self.outcome[attributes.ERROR_TYPE] = description = kind
-        if self.span is None:
+        self.outcome[attributes.ERROR_TYPE] = kind
+        if (span := self.span) is None:
             return
-        if error is not None:
-            event = {"exception.type": kind}
-            if self.captures:
-                encode = self.recorder.content.text
-                message = traceback.format_exception_only(error)[0].partition(": ")[2].rstrip()  # str() may raise
-                event["exception.message"] = encode(message).text
-                event["exception.stacktrace"] = encode("".join(traceback.format_exception(error))).text
-                description = f"{kind}: {event['exception.message']}"[:_LONGEST_STATUS]
-            self.span.add_event("exception", event, self.ended_at or None)
-        self.span.set_status(StatusCode.ERROR, description)
+        span.set_status(StatusCode.ERROR, kind)
+        if error is None:
+            return
+        at, texts = self.ended_at or time_ns(), {}
+        if self.captures:
+            stack = traceback.TracebackException.from_exception(error, compact=True)  # `str(error)` may raise
+            texts = {"exception.message": str(stack), "exception.stacktrace": "".join(stack.format())}
+
+        def add_event(content: Content) -> None:
+            event = {key: content.text(text).text for key, text in texts.items()}
+            span.add_event("exception", {"exception.type": kind, **event}, at)
+            if event:
+                span.set_status(StatusCode.ERROR, f"{kind}: {event['exception.message']}"[:_LONGEST_STATUS])
+
+        self.write(add_event)

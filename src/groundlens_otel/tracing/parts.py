@@ -1,6 +1,6 @@
 """LangChain's messages in the form of the GenAI conventions. Spans get that form, and the history reads it too."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from langchain_core.messages import BaseMessage, ChatMessage, ToolMessage, convert_to_messages
@@ -8,6 +8,7 @@ from langgraph.types import Command
 
 from ..history import blocks
 from ..history.messages import role_named
+from .providers import finish_reason
 
 
 def is_error(result: object) -> bool:
@@ -60,9 +61,14 @@ def state_for_export(state: object, role: str) -> list[dict[str, Any]]:
         return []
     messages = state.get("messages") if isinstance(state, dict) else None
     if messages:
-        listed: Iterable[Any] = messages if isinstance(messages, list) else [messages]
+        listed = messages if isinstance(messages, list) else [messages]
         try:
-            return [for_export(m) for m in convert_to_messages(listed if role == "user" else list(listed)[-1:])]
+            if role == "user":
+                return [for_export(message) for message in convert_to_messages(listed)]
+            return [
+                for_export(last) | {"finish_reason": finish_reason(last)} for last in convert_to_messages(listed[-1:])
+            ]
         except (ValueError, NotImplementedError, TypeError, KeyError):  # the key holds something else
             pass
-    return [{"role": role, "parts": [{"type": "text", "content": blocks.as_text(state)}]}]
+    whole = {"role": role, "parts": [{"type": "text", "content": blocks.as_text(state)}]}
+    return [whole if role == "user" else whole | {"finish_reason": "stop"}]

@@ -9,15 +9,19 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
+from langchain_core.embeddings import Embeddings
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.types import PregelExecutableTask
 from opentelemetry.context import Context
 
 from ..internals import langchain, loop
 from ..internals.attempts import around_attempts
-from ..internals.patching import Layer, Undo, Wrapper, wrap_all
+from ..internals.clients import watch_requests
+from ..internals.patching import Layer, Undo, Wrapper, wrap_all, wrap_in_subclasses
 from .calls import Retrieval, ToolRun
-from .generation import ModelListener, note_chunk, take_over
+from .direct import note_request
+from .embeddings import Embedding, note_response
+from .generation import ModelListener, follow_events, note_chunk, take_over
 from .graphs import START, Branch, GraphRun, NodeAttempt, enclosing_node
 from .models import ModelCall
 from .operation import Operation, current, is_idle, shield
@@ -27,6 +31,7 @@ from .streams import Stream, adopt, afollow, follow
 Function = Callable[..., Any]
 Begin = Callable[[Any, tuple[Any, ...], dict[str, Any]], Operation | None]
 
+_IDENTITIES = ("thread_id", "user_id", "session_id")  # often given under `configurable`
 _CALLBACKS = "langchain_core.callbacks.manager"
 _MODELS = "langchain_core.language_models"
 
@@ -51,16 +56,21 @@ def install(recorder: Recorder) -> Undo:
         public[f"{_CALLBACKS}:CallbackManager.{event}"] = patches.model_start
         public[f"{_CALLBACKS}:AsyncCallbackManager.{event}"] = patches.amodel_start
     for model in ("chat_models:BaseChatModel", "llms:BaseLLM"):
-        public[f"{_MODELS}.{model}.stream"] = lambda call, _, args, kwargs: follow(Stream(), call(*args, **kwargs))
-        public[f"{_MODELS}.{model}.astream"] = lambda call, _, args, kwargs: afollow(Stream(), call(*args, **kwargs))
+        public[f"{_MODELS}.{model}.stream"] = _model_stream(follow)
+        public[f"{_MODELS}.{model}.astream"] = _model_stream(afollow)
+    embed, aembed = _traced(patches.embedding)
+    embedding = {"embed_query": embed, "embed_documents": embed, "aembed_query": aembed, "aembed_documents": aembed}
     with ExitStack() as undo:
         undo.callback(wrap_all(public, Layer.TRACING))
         undo.callback(around_attempts(_node_attempt, Layer.TRACING))
         undo.callback(loop.watch_loops(lambda _: [run] if isinstance(run := current(), GraphRun) else []))
         undo.callback(loop.around_task_calls(_submit_task))
         undo.callback(langchain.around_generation(*_traced(take_over)))
+        undo.callback(langchain.around_events(follow_events(follow), follow_events(afollow)))
         undo.callback(langchain.around_chunks(note_chunk))
         undo.callback(langchain.on_handled_tool_error(_note_handled_error))
+        undo.callback(wrap_in_subclasses(Embeddings, embedding, Layer.TRACING))
+        undo.callback(watch_requests(note_request, note_response))
         return undo.pop_all().close
 
 
@@ -78,14 +88,17 @@ class _Patches:
 
     def _graph_run(self, graph: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> GraphRun:
         own, config = graph.config or {}, _argument(args, kwargs, 1, "config") or {}
+        metadata = {"ls_integration": None, **(own.get("metadata") or {})}
         # Whether it is an agent is for the graph's own metadata to say, and not its caller's.
-        metadata = {**_metadata(config), "ls_integration": None, **(own.get("metadata") or {})}
-        for source in (own.get("configurable"), config, config.get("configurable")):
-            if source and (thread := source.get("thread_id")) is not None:
-                metadata["thread_id"] = thread
+        metadata = {**metadata, **_metadata(config), "ls_integration": metadata["ls_integration"]}
+        for source in filter(None, (own.get("configurable"), config, config.get("configurable"))):
+            for key in _IDENTITIES:
+                if (value := source.get(key)) is not None and (key == "thread_id" or key not in metadata):
+                    metadata[key] = value
+        tags = [*(own.get("tags") or ()), *(config.get("tags") or _enclosing_config().get("tags") or ())]
         name = config.get("run_name") or own.get("run_name") or graph.get_name()
         parent, context = self._place(metadata)
-        return GraphRun(self._recorder, parent, name, metadata, _argument(args, kwargs, 0, "input"), context)
+        return GraphRun(self._recorder, parent, name, metadata, _argument(args, kwargs, 0, "input"), context, tags)
 
     def graph_call(self, graph: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> GraphRun:
         """`invoke` drains the graph's stream itself, so the run can stay current throughout, which costs less."""
@@ -123,6 +136,13 @@ class _Patches:
         top_k = kwargs.get("k") or (search.get("k") if isinstance(search, dict) else getattr(retriever, "k", None))
         return Retrieval(self._recorder, parent, metadata, name, _argument(args, kwargs, 0, "input"), top_k, context)
 
+    def embedding(self, embedder: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Embedding | None:
+        if isinstance(outer := current(), Embedding) and outer.embedder is embedder:
+            return None  # one of its methods calls another
+        metadata = _metadata({})
+        parent, context = self._place(metadata)
+        return Embedding(self._recorder, parent, metadata, embedder, context)
+
     def model_start(self, wrapped: Function, manager: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return self._watch(wrapped(*args, **kwargs), args, kwargs)
 
@@ -138,7 +158,7 @@ class _Patches:
             for manager, prompt in zip(run_managers, prompts, strict=True):
                 parent, context = self._place(manager.metadata)
                 parameters = {**(kwargs.get("options") or {}), **(kwargs.get("invocation_params") or {})}
-                call = ModelCall(self._recorder, parent, manager.metadata, prompt, parameters, context)
+                call = ModelCall(self._recorder, parent, manager.metadata, prompt, parameters, context, manager.tags)
                 manager.handlers = [*manager.handlers, ModelListener(call)]
                 adopt(call)
         return run_managers
@@ -165,6 +185,10 @@ def _traced(begin: Begin) -> tuple[Wrapper, Wrapper]:
         return result
 
     return wrapper, async_wrapper
+
+
+def _model_stream(step_through: Function) -> Wrapper:
+    return lambda wrapped, model, args, kwargs: step_through(Stream(model=model), wrapped(*args, **kwargs))
 
 
 class _Untraced(nullcontext[None]):
@@ -220,4 +244,8 @@ def _argument(args: tuple[Any, ...], kwargs: dict[str, Any], position: int, name
 
 
 def _metadata(config: Mapping[str, Any]) -> Mapping[str, Any]:
-    return config.get("metadata") or (var_child_runnable_config.get() or {}).get("metadata") or {}
+    return config.get("metadata") or _enclosing_config().get("metadata") or {}
+
+
+def _enclosing_config() -> Mapping[str, Any]:
+    return var_child_runnable_config.get() or {}

@@ -56,30 +56,41 @@ _FINISHES = {
 _FINISH_OF = {reason: finish for finish, reasons in _FINISHES.items() for reason in reasons.split()}
 
 
-def provider_named(name: str) -> str:
-    return _PROVIDERS.get(name, name)
-
-
 def request_attributes(metadata: Mapping[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
-    provider = metadata.get("ls_provider") or parameters.get("_type") or "unknown"
+    provider = str(metadata.get("ls_provider") or parameters.get("_type") or "unknown")
     values = _settings({**parameters, **{key: metadata.get(key) for key in ("ls_temperature", "ls_max_tokens")}})
-    values[attributes.PROVIDER] = provider_named(str(provider))
+    values[attributes.PROVIDER] = _PROVIDERS.get(provider, provider)
     if model := metadata.get("ls_model_name") or parameters.get("model") or parameters.get("model_name"):
         values[attributes.REQUEST_MODEL] = encodable(str(model))
     return values
 
 
+def embedder_attributes(embedder: object) -> dict[str, Any]:
+    """LangChain announces nothing of an embedding model, so its provider is told by its package."""
+    kind, fields = type(embedder), getattr(embedder, "__dict__", {})
+    package, _, name = kind.__module__.partition(".")[0].partition("_")
+    if package != "langchain" or name in ("", "core", "community", "classic"):
+        name = kind.__name__.lower().removesuffix("embeddings") or "unknown"
+    name = "azure" if kind.__name__.startswith("AzureOpenAI") else name
+    model = next(filter(None, map(fields.get, ("model", "model_name", "model_id"))), None)
+    announced = {"ls_provider": name, "ls_model_name": model if isinstance(model, str) else None}
+    return request_attributes(announced, {}) | _server_of(fields)
+
+
 def client_attributes(model: object) -> dict[str, Any]:
     """What only a model's own fields tell: its server, and the settings that its calls do not announce."""
     fields = getattr(model, "__dict__", {})
-    values = _settings(fields)
+    return _settings(fields) | _server_of(fields)
+
+
+def _server_of(fields: Mapping[str, Any]) -> dict[str, Any]:
     if "root_client" in fields:  # OpenAI's client knows the default address
         address = getattr(fields["root_client"], "base_url", None)
     else:
         address = next(filter(None, map(fields.get, _ADDRESSES)), None)
-    if address := address or getattr(getattr(fields.get("client"), "meta", None), "endpoint_url", None):  # boto3's
-        values.update(_server(str(address)))
-    return values
+    if not address and "client" in fields:  # and so does boto3's
+        address = getattr(getattr(fields["client"], "meta", None), "endpoint_url", None)
+    return _server(str(address)) if address else {}
 
 
 @lru_cache(64)

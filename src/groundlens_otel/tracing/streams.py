@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from opentelemetry import context as otel_context
 from opentelemetry.context import Context
 
+from .models import ModelCall
 from .operation import Operation, shield
 
 T = TypeVar("T")
@@ -21,7 +22,8 @@ class Stream:
     operation: Operation | None = None
     _left: tuple[Context, Context] | None = None  # the caller's context at the last step, and the generator's after it
 
-    def __init__(self, begin: Callable[[], Operation | None] | None = None) -> None:
+    def __init__(self, begin: Callable[[], Operation | None] | None = None, model: object = None) -> None:
+        self.model = model
         self._begin = begin
         self._adopts = begin is None
 
@@ -56,14 +58,15 @@ def _resumed(callers: Context, before: Context, inside: Context) -> Context:
     return Context(callers | {key: value for key, value in inside.items() if value is not before.get(key)})
 
 
-def adopt(operation: Operation) -> None:
-    """Make an operation that began inside a stream's first step current for the rest of that stream.
+def adopt(operation: ModelCall) -> None:
+    """Make a model call that began inside a stream's first step current for the rest of that stream.
 
     Call this in the context of the step itself, not from a task or thread that it started.
     """
     if (stream := _stepping.get()) is not None and stream.operation is None:
         stream.operation = operation
         stream._tokens = operation.enter()
+        operation.note_client(stream.model)
 
 
 def follow(stream: Stream, chunks: Generator[T, Any, Any]) -> Iterator[T]:
