@@ -10,9 +10,11 @@ from grafana_foundation_sdk.models.dashboard import DashboardCursorSync, Dashboa
 
 from . import queries as q
 from .panels import bars, counts, heat_map, lines, ranking, total, traces, variable
-from .queries import EACH_BAR, MOVING, WHOLE_RANGE, flag_rate, growth, of_node, of_service, quantile
+from .queries import EACH_BAR, MOVING, WHOLE_RANGE, flag_rate, growth, of_node, of_service, quantile, share
 
 TAG = "groundlens"
+EVERY_STEP = "Of every model call: answers, working steps, and attempts that a guard rejected."
+WHOLE_SERVICE = "For the whole service: this metric has no node."
 
 
 def grounding() -> list[Any]:
@@ -20,18 +22,53 @@ def grounding() -> list[Any]:
     flagged = of_node(q.ANSWERS, f'{q.TRIAGE}="flagged"')
     score_sum, score_count = (growth(of_node(f"{q.SCORE}_{part}"), WHOLE_RANGE) for part in ("sum", "count"))
     return [
-        total("Scored answers", growth(answers, WHOLE_RANGE), "blue"),
-        total("Flagged answers", growth(flagged, WHOLE_RANGE), "red"),
-        total("Flag rate", flag_rate(WHOLE_RANGE), "red", "percentunit").no_value("No answers"),
+        total("Scored answers", growth(answers, WHOLE_RANGE), "blue").description(EVERY_STEP),
+        total("Flagged answers", growth(flagged, WHOLE_RANGE), "red").description(EVERY_STEP),
+        total("Flag rate", flag_rate(WHOLE_RANGE), "red", "percentunit").no_value("No answers").description(EVERY_STEP),
         total("Mean score", f"{score_sum} / ({score_count} > 0)", "blue").decimals(2).no_value("No answers"),
+        *_runs(),
+        *_guard(),
         lines("Flag rate over time", "percentunit", {_legend(q.SERVICE): flag_rate(MOVING, q.SERVICE)}),
         bars("Answers by triage", growth(answers, EACH_BAR, q.TRIAGE), q.TRIAGE),
         ranking("Worst nodes by flag rate", flag_rate(WHOLE_RANGE, q.NODE), q.NODE, "percentunit").max(1),
         ranking("Worst models by flag rate", flag_rate(WHOLE_RANGE, q.MODEL), q.MODEL, "percentunit").max(1),
-        heat_map("Score distribution", growth(of_node(f"{q.SCORE}_bucket"), EACH_BAR, "le"))
-        .description("Higher is better. Each marker is one answer, and links to its trace.")
-        .span(24),
+        heat_map("Score distribution", growth(of_node(f"{q.SCORE}_bucket"), EACH_BAR, "le")).description(
+            "Higher is better. Each marker is one answer, and links to its trace."
+        ),
+        lines("Flag rate of answers and of working steps", "percentunit", {_legend(q.ROLE): flag_rate(MOVING, q.ROLE)}),
         traces("Flagged traces", "groundlens.triage=flagged"),
+    ]
+
+
+def _runs() -> list[Any]:
+    """What the reader got, apart from what went wrong on the way."""
+    runs, working = of_service(q.FINAL_ANSWERS), of_node(q.ANSWERS, f'{q.ROLE}="working"')
+
+    def rate(title: str, series: str, label: str) -> Any:
+        return total(title, share(series, f'{label}="flagged"', WHOLE_RANGE), "red", "percentunit").no_value("None")
+
+    return [
+        total("Final answers", growth(runs, WHOLE_RANGE), "blue").description(WHOLE_SERVICE),
+        rate("Final answers flagged", runs, q.FINAL_TRIAGE).description(WHOLE_SERVICE),
+        rate("Runs with a flagged step", runs, q.TRIAGE).description(WHOLE_SERVICE),
+        rate("Working steps flagged", working, q.TRIAGE),
+        bars("Runs by final answer", growth(runs, EACH_BAR, q.FINAL_TRIAGE), q.FINAL_TRIAGE).description(WHOLE_SERVICE),
+        bars("Runs by worst step", growth(runs, EACH_BAR, q.TRIAGE), q.TRIAGE).description(WHOLE_SERVICE),
+    ]
+
+
+def _guard() -> list[Any]:
+    def count(title: str, outcomes: str, color: str) -> Any:
+        return total(title, growth(of_node(q.GUARDED, f'{q.GUARD_OUTCOME}=~"{outcomes}"'), WHOLE_RANGE), color)
+
+    columns = {q.NODE: "Node", q.GUARD_ACTION: "Action", q.TRIAGE: "Verdict"}
+    return [
+        count("Caught by a guard", "repaired|reworked|replaced|raised|paused", "orange"),
+        count("Repaired by a retry", "repaired", "green"),
+        count("Replaced by a fallback", "replaced|rejected", "yellow"),
+        count("Let through unscored", "unscored", "red"),
+        bars("Guarded answers by outcome", growth(of_node(q.GUARDED), EACH_BAR, q.GUARD_OUTCOME), q.GUARD_OUTCOME),
+        counts("Guard actions by node", growth(of_node(q.GUARD_DECISIONS), WHOLE_RANGE, *columns), columns),
     ]
 
 
@@ -65,14 +102,15 @@ def health() -> list[Any]:
         lines("Scoring lag", "s", {"median": quantile(0.5, lag), "p95": quantile(0.95, lag)}, exemplars=True),
         lines("Model call duration, p95", "s", {_legend(q.MODEL): quantile(0.95, calls, q.MODEL)}, exemplars=True),
         lines("Tool duration, p95", "s", {_legend(q.TOOL): quantile(0.95, tools, q.TOOL)}, exemplars=True),
-        bars("Tokens", growth(of_service(f"{q.TOKENS}_sum"), EACH_BAR, q.TOKEN_TYPE), q.TOKEN_TYPE).span(24),
+        bars("Tokens", growth(of_service(f"{q.TOKENS}_sum"), EACH_BAR, q.TOKEN_TYPE), q.TOKEN_TYPE),
+        bars("Requests to the judge", growth(of_service(q.JUDGED), EACH_BAR, q.JUDGE_OUTCOME), q.JUDGE_OUTCOME),
     ]
     unscored = of_node(q.UNSCORED)
     columns = {q.SERVICE: "Service", q.NODE: "Node", q.UNSCORED_REASON: "Reason"}
     return [
         bars("Unscored calls by reason", growth(unscored, EACH_BAR, q.UNSCORED_REASON), q.UNSCORED_REASON),
         counts("Where calls go unscored", growth(unscored, WHOLE_RANGE, *columns), columns),
-        *(panel.description("For the whole service: this metric has no node.") for panel in for_whole_service),
+        *(panel.description(WHOLE_SERVICE) for panel in for_whole_service),
     ]
 
 

@@ -1,6 +1,10 @@
 """PromQL for the dashboards, under the names that Prometheus gives to the package's metrics."""
 
 ANSWERS = "groundlens_answers_total"
+FINAL_ANSWERS = "groundlens_final_answers_total"
+GUARDED = "groundlens_guard_answers_total"
+GUARD_DECISIONS = "groundlens_guard_decisions_total"
+JUDGED = "groundlens_judge_requests_total"
 UNSCORED = "groundlens_unscored_total"
 DECISIONS = "groundlens_policy_tool_decisions_total"
 SCORE = "groundlens_answer_score"
@@ -16,6 +20,11 @@ MODEL = "gen_ai_request_model"
 TOOL = "gen_ai_tool_name"
 TOKEN_TYPE = "gen_ai_token_type"
 TRIAGE = "groundlens_triage"
+FINAL_TRIAGE = "groundlens_final_triage"
+ROLE = "groundlens_role"
+GUARD_ACTION = "groundlens_guard_action"
+GUARD_OUTCOME = "groundlens_guard_outcome"
+JUDGE_OUTCOME = "groundlens_judge_outcome"
 UNSCORED_REASON = "groundlens_unscored_reason"
 OUTCOME = "groundlens_policy_outcome"
 RULE = "groundlens_policy_rule"
@@ -51,11 +60,14 @@ def growth(series: str, window: str, *by: str) -> str:
     )
 
 
+def share(series: str, matcher: str, window: str, *by: str) -> str:
+    """Of the growth of some series, the part that matches: zero where none does, and absent where nothing grew."""
+    whole, part = growth(series, window, *by), growth(f"{series.removesuffix('}')}, {matcher}}}", window, *by)
+    return f"({part} or 0 * {whole}) / ({whole} > 0)"
+
+
 def flag_rate(window: str, *by: str) -> str:
-    """The share of answers that were flagged: zero where none was, and absent where there were no answers."""
-    answers = growth(of_node(ANSWERS), window, *by)
-    flagged = growth(of_node(ANSWERS, f'{TRIAGE}="flagged"'), window, *by)
-    return f"({flagged} or 0 * {answers}) / ({answers} > 0)"
+    return share(of_node(ANSWERS), f'{TRIAGE}="flagged"', window, *by)
 
 
 def quantile(fraction: float, buckets: str, *by: str) -> str:

@@ -18,6 +18,7 @@ def demo(
     """Run a scripted agent, score its answers, and turn its exported spans into a report."""
     from ..demo import build_agent, build_policy, request
     from ..grounding import UnscorableError, make_scorer
+    from ..guard import AnswerGuard
     from ..instrumentor import GroundlensInstrumentor
     from ..provider import EXPORT_AT_EXIT_SECONDS, setup_tracing
     from ..rebuild import load_traces
@@ -35,7 +36,8 @@ def demo(
     setup_tracing("groundlens-demo", endpoint=endpoint, file=spans)
     instrumentor = GroundlensInstrumentor()
     instrumentor.instrument(scorer=scorer, capture_content=True, policy=build_policy(settings.scorer != "off"))
-    build_agent().invoke(request())
+    guard = None if settings.scorer == "off" else AnswerGuard(fallback="A colleague will confirm that for you.")
+    build_agent(guard).invoke(request())
     while not instrumentor.flush(0.1):  # the queue's age limit bounds this
         pass
     instrumentor.flush(EXPORT_AT_EXIT_SECONDS)
@@ -43,8 +45,14 @@ def demo(
     (trace,) = load_traces(spans)
     trace.to_html(report)
     typer.echo(trace.summary() + "\n")
+    guarded = {decision.span_id: decision.action for decision in trace.guard_decisions}
     for step in trace.steps:
-        if step.triage == "flagged":
+        if step.rejected:
+            action = "asked again" if guarded[step.span_id] == "retry" else "gave its fallback"
+            typer.echo(printable(f"{step.node_name} (held back; the guard {action}): {step.score.explanation}"))
+        elif step.node_name in (each.node_name for each in trace.guard_decisions):
+            typer.echo(printable(f"{step.node_name} (repaired): {step.output_text}"))
+        elif step.triage == "flagged":
             sources = ", ".join(trace.steps[index].node_name for index in step.tainted_by)
             taint = f" (given flagged text from {sources})" if sources else ""
             typer.echo(printable(f"{step.node_name}{taint}: {step.score.explanation}"))

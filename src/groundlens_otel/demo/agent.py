@@ -1,4 +1,7 @@
-"""An airline agent that misquotes a fare, repeats it in an email, and then tries to charge it."""
+"""An airline agent that gets its facts wrong.
+
+In two nodes a guard catches that. A third has none: it misquotes a fare, which spreads to an email and to a charge.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,6 +12,7 @@ from langchain_core.tools import tool
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 
+from ..guard import AnswerGuard
 from ..policy import PolicySpanProcessor
 from ..scripted import ScriptedChatModel
 
@@ -45,8 +49,8 @@ def charge_card(booking_id: str, amount: float) -> dict[str, Any]:
     return {"booking_id": booking_id, "charged": amount}
 
 
-def _model(step: object) -> ScriptedChatModel:
-    return ScriptedChatModel(script=[step], model_name="demo-model", delay=0.08)
+def _model(*steps: object) -> ScriptedChatModel:
+    return ScriptedChatModel(script=list(steps), model_name="demo-model", delay=0.08)
 
 
 def _replies(*steps: object) -> Node:
@@ -59,20 +63,36 @@ def _replies(*steps: object) -> Node:
     return node
 
 
+def _guarded(guard: AnswerGuard, first: str, second: str) -> Node:
+    """A node whose model says `second` if the guard asks it again."""
+
+    def node(state: MessagesState) -> dict[str, Any]:
+        earlier = [first for message in state["messages"] if message.type == "ai"]  # a script counts the replies so far
+        return {"messages": [guard.wrap(_model(*earlier, first, second)).invoke([_INSTRUCTIONS, *state["messages"]])]}
+
+    return node
+
+
 def _draft_email(state: MessagesState) -> dict[str, Any]:
     email = "Dear Mia, we are holding seat 12A for you on flight NX214. The economy fare is $239."
     prompt = HumanMessage(f"Turn this quote into an email to the customer: {state['messages'][-1].content}")
     return {"messages": [_model(email).invoke([_INSTRUCTIONS, prompt])]}
 
 
-def build_agent() -> Any:
+def build_agent(guard: AnswerGuard | None = None) -> Any:
+    """Without a guard, the guarded nodes are left out."""
     booking = {"booking_id": "K7Q2PL"}
+    guarded = {}
+    if guard is not None:
+        guarded["offer_upgrade"] = _guarded(guard, *(f"The business price of NX214 is ${fare}." for fare in (365, 410)))
+        guarded["baggage"] = _guarded(guard, *(f"Each checked bag on NX214 costs ${fee}." for fee in (45, 60)))
     nodes: dict[str, Any] = {
         "plan": _replies([("get_booking", booking), ("search_flights", {"origin": "Oslo", "destination": "Lisbon"})]),
         "look_up": ToolNode([get_booking, search_flights]),
         "explain": _replies("Booking K7Q2PL on flight NX210 is cancelled. Flight NX214 departs at 2:30 PM."),
         "choose": _replies([("hold_seat", {**booking, "flight": "NX214"})]),
         "hold": ToolNode([hold_seat]),
+        **guarded,
         "quote": _replies("The economy price of NX214 is $239."),
         "draft_email": _draft_email,
         "bill": _replies([("charge_card", {**booking, "amount": 239})]),
