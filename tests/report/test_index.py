@@ -196,7 +196,7 @@ def test_a_blocked_call_says_that_it_did_not_run_and_why(tab, morning):
     tab.show(morning.blocked.to_html()).says(".call.blocked", "This call did not run. Tool 'refund' is blocked")
     tab.shows(".call.blocked .arguments", "order B-12 supplied by step 1, agent flagged")
     said = tab.js("texts('.call.blocked')[0]")
-    assert "Result" not in said and " ms" not in said and "µs" not in said and "Rule " in said
+    assert "Result" not in said and " ms" not in said and "µs" not in said and "deny_list" in said
     tab.click(".arguments a")
     tab.sees(".call.flagged mark", "B-12")
 

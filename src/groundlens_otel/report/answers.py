@@ -9,8 +9,11 @@ from ..grounding.types import Answer, Passage
 from ..rebuild.recorded import Memory, Recorded
 from .cards import Card
 from .view import TraceView
+from .wording import clipped
 
 _UNSET = ("", False, None)
+_WORD = re.compile(r"\w+")
+_EXCERPT, _FARTHEST_EXCERPT = 240, 20_000
 
 
 def answers_of(view: TraceView, memory: Memory) -> dict[Card, Answer]:
@@ -28,6 +31,14 @@ def relevant_first(call: Card, answer: Answer | None) -> list[Passage]:
     said = _words(f"{answer.response} {[tool.arguments for tool in answer.tool_calls]}")
     passages = [each for each in reversed(answer.evidence) if not each.from_prompt and each.source != "model"]
     return sorted(passages, key=lambda each: (-len(nearest & _words(each.text)), -len(said & _words(each.text))))
+
+
+def excerpt(call: Card, text: str) -> str:
+    """The stretch of a passage that has the most words of the reply."""
+    said = _words(call.said.output_text)
+    starts = range(0, min(max(len(text) - _EXCERPT // 2, 1), _FARTHEST_EXCERPT), _EXCERPT // 2)
+    start = max(starts, key=lambda at: len(said.intersection(_WORD.findall(text[at : at + _EXCERPT].lower()))))
+    return ("…" if start else "") + clipped(text[start : start + _EXCERPT + 1], _EXCERPT)
 
 
 def label_draft(call: Card, answer: Answer | None, number_of: Callable[[str], int]) -> dict[str, Any]:
@@ -55,4 +66,4 @@ def label_draft(call: Card, answer: Answer | None, number_of: Callable[[str], in
 
 @lru_cache(maxsize=512)
 def _words(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"\w+", text.lower()))
+    return frozenset(_WORD.findall(text.lower()))

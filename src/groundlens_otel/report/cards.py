@@ -9,10 +9,11 @@ from ..grounding.types import Finding
 from ..rebuild import AgentStep, PolicyDecision, SpanRecord, dialects, results
 from ..rebuild.exchanges import Exchange, exchange
 from ..rebuild.spans import as_mapping, as_text
+from ..rebuild.steps import guard_decisions_of
 from ..telemetry import attributes
 from .cost import Spend, spend_of
 from .marks import Piece, marked
-from .wording import ruling
+from .wording import GUARD_ACTIONS, ruling
 
 
 @dataclass(eq=False)
@@ -43,6 +44,14 @@ class Card:
         if ruled != "allowed":
             return ruled
         return "failed" if self.span.status == "error" else "unscored" if self.role == "model" else "plain"
+
+    @property
+    def guard_notes(self) -> list[str]:
+        """What an answer guard did with this reply."""
+        actions = [decision.action for decision in guard_decisions_of(self.span)]
+        notes = [GUARD_ACTIONS.get(action, f"The guard's action: {action}.") for action in actions]
+        repaired = self.span.text(attributes.GUARD_OUTCOME) == "repaired"
+        return [*notes, "The guard let this through in place of a rejected answer."] if repaired else notes
 
     @property
     def ran(self) -> bool:

@@ -44,7 +44,7 @@ class Spend:
 def spend_of(span: SpanRecord) -> Spend:
     read, written = dialects.tokens(span)
     if not read and not written:
-        free = span.status == "error" or span.flag(attributes.CACHE_HIT)
+        free = span.status == "error" or span.flag(attributes.CACHE_HIT) or dialects.stated_role(span) != "model"
         return Spend(unpriced=0 if free else 1)
     dollars = _price(span, read, written)
     return Spend(read, written, unpriced=1) if dollars is None else Spend(read, written, dollars, priced=1)

@@ -8,7 +8,7 @@ from ..rebuild.spans import as_text
 from .cards import Card, value_text
 from .errors import error_text
 from .view import TraceView
-from .wording import clipped
+from .wording import clipped, guarding
 
 _LONGEST_LINE = 200
 _LONGEST_QUOTE = 60
@@ -32,6 +32,7 @@ def row_of(view: TraceView) -> dict[str, Any]:
         "final": view.final and view.final.state,
         "error": view.failure and _line(f"{clipped(view.failure.name, _LONGEST_QUOTE)}: {error_text(view.failure)}"),
         "refusal": blocked and _line(blocked.decisions[-1].reason or blocked.name),
+        "guard": guarding(view.trace.guard_outcomes),
         "nodes": list(dict.fromkeys(map(dialects.node_name, view.tree.with_role("node")))),
         "steps": [_step(call) for call in view.model_calls if call.state not in ("rejected", "failed")],
     }

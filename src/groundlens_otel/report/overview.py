@@ -25,6 +25,7 @@ class Overview:
         self.states: Counter[str] = Counter()  # of calls
         self.verdicts: Counter[str] = Counter()  # of traces, by triage and by tag
         self.finals: Counter[str] = Counter()
+        self.guard_outcomes: Counter[str] = Counter()
         self._by_node: dict[str, Counter[str]] = defaultdict(Counter)
         self._began: Counter[str] = Counter()
 
@@ -35,6 +36,7 @@ class Overview:
         self.without_content += view.lacks_content
         self.states.update(view.states)
         self.verdicts.update([view.triage, *view.tags])
+        self.guard_outcomes.update(view.trace.guard_outcomes)
         if view.start_ns:
             self.first_ns = min(self.first_ns or view.start_ns, view.start_ns)
             self.last_ns = max(self.last_ns, view.start_ns)

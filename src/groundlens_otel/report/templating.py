@@ -14,7 +14,7 @@ from ..grounding.types import REVIEW_BELOW
 from ..rebuild import dialects
 from ..rebuild.spans import as_strings, as_text
 from ..telemetry import attributes
-from . import chat, errors, path, suppliers, waterfall, wording
+from . import answers, chat, errors, path, suppliers, waterfall, wording
 
 _IMPORT = re.compile(r'^import .*"\./(.+)";\n', re.MULTILINE)
 
@@ -64,6 +64,7 @@ def _environment() -> Environment:
         wording=wording,
         errors=errors,
         suppliers=suppliers,
+        excerpt=answers.excerpt,
         stretches=chat.stretches,
         picture=path.picture,
         waterfall_rows=waterfall.rows,

@@ -11,7 +11,7 @@ from .cost import Spend
 from .errors import error_text
 from .overview import Overview
 from .view import TraceView
-from .wording import clipped, cost, counted, duration, moment, ruling
+from .wording import clipped, cost, counted, duration, guarding, moment, ruling
 
 _SIGNS = {"trusted": "✓", "review": "⚠", "flagged": "✗", "blocked": "⊘"}
 _DEEPEST_INDENT = 24
@@ -83,6 +83,7 @@ def _details(call: Card) -> Iterator[str]:
             if finding.text:
                 nearest = f'; nearest evidence: "{_quote(finding.evidence)}"' if finding.evidence else ""
                 yield f'{finding.kind}: "{_quote(finding.text)}"{nearest}'
+    yield from call.guard_notes
     if call.sources:
         yield f"given flagged text from {', '.join(source.name for source in call.sources)}"
 
@@ -90,6 +91,8 @@ def _details(call: Card) -> Iterator[str]:
 def _totals(overview: Overview) -> Iterator[str]:
     counts = "  ".join(f"{sign} {overview.states[state]} {state}" for state, sign in _SIGNS.items())
     yield f"{counted(overview.traces, 'trace')}, {counted(overview.steps, 'step')}:  {counts}"
+    if caught := guarding(overview.guard_outcomes):
+        yield caught
     if overview.spend.tokens:
         yield _spent(overview.spend)
     for row in overview.nodes:

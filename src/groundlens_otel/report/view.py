@@ -14,6 +14,7 @@ from ..rebuild.tree import SpanTree
 from ..telemetry import attributes
 from .cards import Card
 from .cost import Spend
+from .wording import guarding
 
 # Worst first. A node or a trace takes the first of these that any of its calls has.
 STATES = ("flagged", "blocked", "failed", "review", "paused", "observed", "trusted", "unscored", "rejected", "plain")
@@ -84,7 +85,7 @@ class TraceView:
             "failed": self.failure is not None,
             "blocked": self.states["blocked"],
             "paused": unanswered(self.trace.policy_decisions),
-            "guarded": self.states["rejected"],
+            "guarded": self.states["rejected"] or guarding(self.trace.guard_outcomes),
         }
         return [tag for tag, does in applies.items() if does]
 

@@ -1,5 +1,6 @@
 """Numbers, times and reasons, as people read them."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from ..rebuild import PolicyDecision
@@ -20,6 +21,27 @@ EVIDENCE_KINDS = {
     "retrieval": "checked against retrieved documents",
     "prompt": "checked against the prompt only",
     "none": "no evidence to check against",
+}
+GUARD_ACTIONS = {
+    "retry": "The guard kept this from its reader, and asked the model again.",
+    "replace": "The guard kept this from its reader, who got the fallback.",
+    "pause": "The guard held this back for a person to review.",
+    "raise": "The guard kept this from its reader, and raised an error.",
+    "pass": "The guard let this through without a score.",
+    "approve": "A reviewer approved the answer.",
+    "edit": "A reviewer edited the answer.",
+    "reject": "A reviewer rejected the answer.",
+}
+# How an answer that the guard caught ended. It may also have `passed`, or have left `unscored`.
+GUARD_OUTCOMES = {
+    "repaired": "repaired",
+    "reworked": "sent back to its tools",
+    "replaced": "replaced by the fallback",
+    "raised": "stopped with an error",
+    "paused": "held for review",
+    "approved": "approved by a reviewer",
+    "edited": "edited by a reviewer",
+    "rejected": "rejected by a reviewer",
 }
 MEANINGS = {
     "trusted": "every claim is borne out",
@@ -62,6 +84,12 @@ def moment(nanoseconds: int) -> str:
 
 def clipped(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def guarding(outcomes: Mapping[str, int]) -> str:
+    """What became of the answers that the guard caught. Empty if it caught none."""
+    ends = [f"{counted(count, 'answer')} {words}" for name, words in GUARD_OUTCOMES.items() if (count := outcomes.get(name))]
+    return f"Guard: {', '.join(ends)}." if ends else ""
 
 
 def ruling(decision: PolicyDecision) -> tuple[str, str]:

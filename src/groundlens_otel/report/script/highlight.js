@@ -2,31 +2,25 @@
 import { unfold } from "./dom.js";
 
 const MOST_HITS = 500;
-// The page's own words are not searched, and neither is what repeats a text that stands elsewhere.
-const UNSEARCHED = "[hidden], .facts, .marks, .badge, h4, dt, .figures, .why small, .path, .pager, .turn-head, summary small";
+// The page's own words are not searched.
+const UNSEARCHED = ".call[hidden], .facts, .marks, .badge, h4, dt, .figures, .why small, .path, .pager, .turn-head, summary small";
+const REPEATS = ".sources, .prompt, .span dl";
 
-function* hitsIn(root, pattern) {
-  const everywhere = new RegExp(pattern, "giu");
-  const skipped = (node) => node.matches?.(UNSEARCHED);
-  const walker = document.createTreeWalker(root, NodeFilter.SHOW_ALL, (node) =>
-    skipped(node) ? NodeFilter.FILTER_REJECT : NodeFilter.FILTER_ACCEPT,
-  );
-  // The words of an answer lie in several nodes where some of them are marked as unsupported.
-  const passages = new Map();
+// The text nodes of each passage. An answer lies in several where some of its words are marked as unsupported.
+function* passagesIn(root, skipped) {
+  const filter = (node) => (node.matches?.(skipped) ? NodeFilter.FILTER_REJECT : NodeFilter.FILTER_ACCEPT);
+  const walker = document.createTreeWalker(root, NodeFilter.SHOW_ALL, filter);
+  let [holder, nodes] = [null, []];
   while (walker.nextNode()) {
     const node = walker.currentNode;
     if (node.nodeType !== Node.TEXT_NODE) continue;
-    const holder = node.parentElement.closest(".answer, .request") ?? node;
-    passages.set(holder, [...(passages.get(holder) ?? []), node]);
-  }
-  for (const nodes of passages.values()) {
-    for (const hit of nodes.map((node) => node.data).join("").matchAll(everywhere)) {
-      const range = new Range();
-      range.setStart(...placeOf(nodes, hit.index));
-      range.setEnd(...placeOf(nodes, hit.index + hit[0].length));
-      yield range;
+    if (!holder?.contains(node)) {
+      yield nodes;
+      [holder, nodes] = [node.parentElement.closest(".answer, .request"), []];
     }
+    nodes.push(node);
   }
+  yield nodes;
 }
 
 function placeOf(nodes, offset) {
@@ -36,25 +30,31 @@ function placeOf(nodes, offset) {
   }
 }
 
-const holderOf = (range) => range.startContainer.parentElement;
-
-// The hits in a run's own words if there are any, and else those in what repeats them: evidence, prompts, attributes.
-export function hitsOf(root, pattern) {
-  const hits = pattern ? [...hitsIn(root, pattern)] : [];
-  const own = hits.filter((range) => !holderOf(range).closest(".sources, .prompt, .span dl"));
-  return { hits, best: own.length ? own : hits.slice(0, 1) };
+// `everywhere` takes in what repeats a run's own words, or was only given to it: evidence, prompts and attributes.
+export function hitsIn(root, pattern, { everywhere = false, most = MOST_HITS } = {}) {
+  const [hits, each] = [[], new RegExp(pattern, "giu")];
+  for (const nodes of passagesIn(root, everywhere ? UNSEARCHED : `${UNSEARCHED}, ${REPEATS}`)) {
+    for (const hit of nodes.map((node) => node.data).join("").matchAll(each)) {
+      const range = new Range();
+      range.setStart(...placeOf(nodes, hit.index));
+      range.setEnd(...placeOf(nodes, hit.index + hit[0].length));
+      if (hits.push(range) === most) return hits;
+    }
+  }
+  return hits;
 }
 
-// Gives the first of the hits that it has brought into view.
+// Opens the way to each hit in the run's own words or, if there is none, to the first elsewhere. Gives the first.
 export function highlight(name, root, pattern) {
-  const { hits, best } = hitsOf(root, pattern);
-  for (const range of best.slice(0, MOST_HITS).reverse()) {
-    const holder = holderOf(range);
-    if (!holder.closest("summary")) unfold(holder);
-    const box = holder.closest("pre");
-    if (box) box.scrollTop += range.getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 3;
+  const [own, anywhere] = [false, true].map((everywhere) => (pattern ? hitsIn(root, pattern, { everywhere }) : []));
+  const best = own.length ? own : anywhere.slice(0, 1);
+  const holders = best.map((range) => range.startContainer.parentElement);
+  for (const holder of holders) if (!holder.closest("summary")) unfold(holder);
+  for (const box of new Set(holders.filter((holder) => holder.matches("pre")))) {
+    const { top } = best[holders.indexOf(box)].getBoundingClientRect();
+    box.scrollTop += top - box.getBoundingClientRect().top - box.clientHeight / 3;
   }
-  CSS.highlights?.set(name, new Highlight(...[...best.slice(0, MOST_HITS), ...hits.slice(0, MOST_HITS)]));
+  CSS.highlights?.set(name, new Highlight(...own, ...anywhere));
   return best[0];
 }
 

@@ -3,7 +3,7 @@ import { addressOf, followAddress, param, target, visit } from "./address.js";
 import { showQuery } from "./bar.js";
 import { all, one, reveal } from "./dom.js";
 import { drawFilters } from "./filters.js";
-import { highlight, hitsOf, scrollToHit } from "./highlight.js";
+import { highlight, hitsIn, scrollToHit } from "./highlight.js";
 import { withTexts } from "./packs.js";
 import { idPrefixOf, patternOf } from "./pattern.js";
 
@@ -12,8 +12,10 @@ const CALL_STATES = ["flagged", "review", "trusted", "unscored", "rejected", "bl
 function matchingCalls(calls, query) {
   const [pattern, id] = [patternOf(query), idPrefixOf(query)];
   if (!pattern) return calls;
-  const named = (call) => call.dataset.state === query.trim().toLowerCase() || call.id.split("-").some((part) => part.replace(/^t/, "").startsWith(id ?? " "));
-  return calls.filter((call) => named(call) || hitsOf(call, pattern).hits.length);
+  const named = (call) => call.dataset.state === query.trim().toLowerCase() || (id && new RegExp(`(^t|-)${id}`).test(call.id));
+  const having = (everywhere) => calls.filter((call) => named(call) || hitsIn(call, pattern, { everywhere, most: 1 }).length);
+  const own = having(false);
+  return own.length ? own : having(true);
 }
 
 function drawSingle(scroll) {

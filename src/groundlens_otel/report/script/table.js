@@ -35,6 +35,7 @@ function line(item, view, search, current) {
       item.reason && h(`p.reason.${item.triage}`, { title: item.reason }, h("code", {}, item.node), " ", item.reason),
       item.error && h("p.reason.failed", { title: item.error }, item.error),
       item.refusal && h("p.reason.blocked", { title: item.refusal }, item.refusal),
+      item.guard && h("p.reason.guarded", {}, item.guard),
       hit && h("p.hit", {}, hit),
       h("small", {}, [...view.about(item), otherFinal && `final answer ${item.final}`].filter(Boolean).join(" · ")),
     ),

@@ -17,6 +17,7 @@ function conversations(runs) {
       tags: TAGS.filter((tag) => matching.some((run) => run.tags.includes(tag))),
       error: first("error"),
       refusal: first("refusal"),
+      guard: first("guard"),
       final: turns.at(-1).final,
       hit: matching[0].id,
     };
@@ -26,7 +27,7 @@ function conversations(runs) {
 function answers(runs) {
   const scored = (run) => run.steps.filter((step) => step.triage !== "unscored");
   return runs.flatMap((run) =>
-    scored(run).map((step) => ({ ...run, reason: "", ...step, id: `${run.id}-${step.id}`, tags: [], error: "", refusal: "" })),
+    scored(run).map((step) => ({ ...run, reason: "", ...step, id: `${run.id}-${step.id}`, tags: [], error: "", refusal: "", guard: "" })),
   );
 }
 
