@@ -1,17 +1,15 @@
 """The size of a report, and how a large one behaves: `python -m benchmarks.report DATA_FOLDER`.
 
-The first 212 turns of the airline conversations (GPT-4o's, from tau-bench; sierra-research, MIT) are replayed through an
-instrumented agent. For the folder they are copied, each copy with ids, threads, times, words and dates of its own, so
-that copies do not share their texts.
+The first 212 turns of the airline conversations (GPT-4o's, from tau-bench; sierra-research, MIT) are replayed through
+an instrumented agent. For the folder they are copied, each copy with ids, threads, times, words and dates of its own,
+so that copies do not share their texts.
 """
 
 import argparse
 import itertools
-import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
 import threading
@@ -20,11 +18,15 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from benchmarks.reading import BARE, COMMAND, measure
 from benchmarks.replay import conversations, replay
 from groundlens_otel import GroundlensInstrumentor, setup_tracing
 
 TURNS = 212
-COMMAND = [sys.executable, "-c", "from groundlens_otel.cli import main; main()"]
+
+
+def megabytes(path):
+    return path.stat().st_size / 1e6
 
 
 def record(data, file):
@@ -44,27 +46,6 @@ def write_copies(source, file, copies):
             changed = re.sub(r'(?<=UnixNano":")\d+', lambda ns, by=copy * 3600 * 10**9: str(int(ns[0]) + by), changed)
             changed = changed.replace("customer-", f"customer-{copy}-").replace("2024-", f"{2024 + copy}-")
             output.write(re.sub(r" (you|to|my|the) ", rf" \1 {copy} ", changed))
-
-
-def write_report(source, output):
-    """CPU seconds, and peak memory in MB."""
-    # Started from this process, which holds a model, the command's peak would begin at this one's size.
-    measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-        "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
-    )
-    seconds, peak = subprocess.check_output(
-        [sys.executable, "-c", measure, *COMMAND, "report", source, "-o", output]
-    ).split()
-    return float(seconds), int(peak) / 1024
-
-
-def parse_only(source):
-    start = time.process_time()
-    with source.open("rb") as lines:
-        for line in lines:
-            json.loads(line)
-    return time.process_time() - start
 
 
 def in_browser(browser, url):
@@ -120,19 +101,15 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         turns, many, page = (Path(scratch, name) for name in ("turns.jsonl", "many.jsonl", "report.html"))
         record(options.data, turns)
-        write_report(turns, page)
-        print(
-            f"{TURNS} traces: {turns.stat().st_size / 1e6:.1f} MB of spans, a page of {page.stat().st_size / 1e6:.2f} MB (target: 2.5)"
-        )
+        measure([*COMMAND, "report", turns, "-o", page])
+        print(f"{TURNS} traces: {megabytes(turns):.1f} MB of spans, a page of {megabytes(page):.2f} MB (target: 2.5)")
         copies, folder = -(-options.traces // TURNS), options.keep or Path(scratch, "report")
         write_copies(turns, many, copies)
-        seconds, peak = write_report(many, f"{folder}/")
-        size = sum(file.stat().st_size for file in folder.rglob("*")) / 1e6
-        print(f"{copies * TURNS:,} traces: {many.stat().st_size / 1e6:,.0f} MB of spans, a folder of {size:.0f} MB")
-        print(
-            f"  {seconds:.0f} s of CPU, {seconds / parse_only(many):.0f} times json.loads; peak {peak:.0f} MB (target: 1,000)"
-        )
-        print(f"  index.html {(folder / 'index.html').stat().st_size / 1e6:.1f} MB", flush=True)
+        (seconds, peak), (bare, _) = measure([*COMMAND, "report", many, "-o", f"{folder}/"]), measure([*BARE, many])
+        size, index = sum(map(megabytes, folder.rglob("*"))), megabytes(folder / "index.html")
+        print(f"{copies * TURNS:,} traces: {megabytes(many):,.0f} MB of spans, a folder of {size:.0f} MB")
+        print(f"  {seconds:.0f} s of CPU, {seconds / bare:.0f} times json.loads; peak {peak:.0f} MB (target: 1,000)")
+        print(f"  index.html is {index:.1f} MB", flush=True)
         open_folder(folder)
 
 

@@ -23,7 +23,7 @@ from tests.rebuild.exports import FIXTURES
 
 
 def words(html):
-    return " ".join(re.sub(r"<(style|script)>.*?</\1>|<[^>]*>", "", html, flags=re.S).split())
+    return " ".join(re.sub(r"<(style|script)[ >].*?</\1>|<[^>]*>", "", html, flags=re.S).split())
 
 
 def edges(trace):

@@ -51,9 +51,8 @@ class Tally:
                 if is_model_call(span):
                     self.other_nodes.add(tree.node_name(span))
                 continue
-            if is_model_call(span) and (
-                not only_final or not is_step(span) or (final and final.span_id == span.span_id)
-            ):
+            earlier = only_final and is_step(span) and not (final and final.span_id == span.span_id)
+            if is_model_call(span) and (not earlier or span.flag(attributes.GUARD_REJECTED)):
                 self._add_call(span, tree.node_name)
             self._add_decisions(span)
 

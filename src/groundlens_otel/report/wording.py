@@ -88,7 +88,9 @@ def clipped(text: str, length: int) -> str:
 
 def guarding(outcomes: Mapping[str, int]) -> str:
     """What became of the answers that the guard caught. Empty if it caught none."""
-    ends = [f"{counted(count, 'answer')} {words}" for name, words in GUARD_OUTCOMES.items() if (count := outcomes.get(name))]
+    ends = [
+        f"{counted(count, 'answer')} {words}" for name, words in GUARD_OUTCOMES.items() if (count := outcomes.get(name))
+    ]
     return f"Guard: {', '.join(ends)}." if ends else ""
 
 
