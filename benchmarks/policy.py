@@ -15,7 +15,7 @@ from opentelemetry.sdk.trace import TracerProvider
 
 from groundlens_otel import GroundlensInstrumentor
 from groundlens_otel.internals.tools import parse
-from groundlens_otel.policy.questions import InputCall
+from groundlens_otel.policy.arrivals import InputCall
 from groundlens_otel.policy.registry import in_force
 from groundlens_otel.policy.rulings import Ruling
 from groundlens_otel.policy.waiting import finish

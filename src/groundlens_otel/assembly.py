@@ -11,8 +11,9 @@ from langchain_core.callbacks import BaseCallbackHandler
 
 from .policy import ToolExecutionBlockedError, install
 from .policy.clearances import deciders_of_starting
+from .policy.enforcement import enforce
 from .policy.interceptors import AnnouncedCall, Interceptor
-from .policy.latch import current_attempt
+from .policy.latch import current_attempt, free_loop
 from .policy.questions import LiveCall
 from .policy.registry import state
 from .policy.rules import Rule, RuleSet, choice, tool_names
@@ -79,11 +80,11 @@ class AssemblyCallbackHandler(BaseCallbackHandler):
             return
         if attempt is not None:
             attempt.check()
-        call.event_loop = call.free_loop()
+        call.event_loop = free_loop(attempt)
         ruling = Ruling(call, (self._decider,))
         finish(ruling.weigh())
         finish(ruling.settle())
-        ruling.enforce(in_tool_span="parent_run_id" in kwargs)  # which LangChain passes, from inside the tool's span
+        enforce(ruling, in_tool_span="parent_run_id" in kwargs)  # LangChain passes that, from inside the tool's span
 
 
 class LangGraphAdapter:

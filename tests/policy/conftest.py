@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from groundlens_otel import PolicySpanProcessor, policy
+from groundlens_otel import GroundlensInstrumentor, PolicySpanProcessor, policy
 from tests.policy.kit import Tools
 
 
@@ -43,5 +45,22 @@ def when(traced, policy_file):
     def start(condition, outcome="deny", **options):
         rule = f"  - name: the_rule\n    tools: '*'\n    outcome: {outcome}\n    when: |\n      {condition}\n"
         return traced(policy=policy_file(f"default: allow\nrules:\n{rule}"), **options)
+
+    return start
+
+
+@pytest.fixture
+def ruled(traced, policy_file):
+    """Instrument with rules given as `name=(tools, condition, outcome)`, in place of any earlier policy."""
+
+    def start(instrument=None, *, on_deny="reply", untrusted=(), approver=None, **rules):
+        listed = [
+            {"name": name, "tools": tools, "when": condition, "outcome": outcome}
+            for name, (tools, condition, outcome) in rules.items()
+        ]
+        path = policy_file(json.dumps({"on_deny": on_deny, "untrusted": untrusted, "rules": listed}))
+        if GroundlensInstrumentor().is_instrumented_by_opentelemetry:
+            GroundlensInstrumentor().uninstrument()
+        return traced(policy=PolicySpanProcessor.from_file(path, approver=approver), **instrument or {})
 
     return start

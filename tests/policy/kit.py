@@ -7,7 +7,7 @@ import pytest
 from langchain_core.messages import AIMessage
 from langchain_core.tools import StructuredTool
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode
+from langgraph.prebuilt import ToolNode, create_react_agent
 
 from groundlens_otel import attributes
 from tests.support import ROOT
@@ -105,3 +105,22 @@ def decisions(trace):
 def question(result):
     (interrupt,) = result["__interrupt__"]
     return interrupt.value
+
+
+def budget(most, outcome="deny"):
+    """A rule for the `ruled` fixture."""
+    spent = 'history.filter(c, c.tool == "refund").map(c, c.args.amount)'
+    return "refund", f"sum({spent} + [args.amount]) > {most}", outcome
+
+
+def refunds(*amounts):
+    return [("refund", {"amount": amount}) for amount in amounts]
+
+
+def prebuilt(chat, tools, **options):
+    """An agent that makes a task of each call."""
+    if not find_spec("langchain.agents.factory"):
+        return create_react_agent(chat, tools, **options)
+    from langchain.agents import create_agent
+
+    return create_agent(chat, tools, **options)

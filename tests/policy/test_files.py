@@ -16,8 +16,9 @@ from hypothesis import strategies as st
 from groundlens_otel import PolicySpanProcessor
 from groundlens_otel.policy import conditions
 from groundlens_otel.policy.errors import PolicyError
-from groundlens_otel.policy.policy_file import LARGEST, read_policy
+from groundlens_otel.policy.policy_file import read_policy
 from groundlens_otel.policy.rules import Rule, RuleSet
+from groundlens_otel.policy.yaml_nodes import LARGEST
 from tests.policy.kit import EXAMPLE_POLICY
 
 EXAMPLE = EXAMPLE_POLICY.read_text()
@@ -28,7 +29,7 @@ RULE = "rules:\n  - name: r\n    tools: [a]\n    outcome: deny\n"
 def outcome(rules, tool, triage="trusted", **arguments):
     rules = rules._decider.rules if isinstance(rules, PolicySpanProcessor) else rules
     call = SimpleNamespace(
-        tool=tool, node="", agent_id="", arguments=lambda: arguments, grounding=lambda: {"triage": triage}
+        tool=tool, node="", agent_id="", arguments=lambda: arguments, grounding=lambda _: {"triage": triage}
     )
     return rules.decide(call).outcome
 
@@ -76,6 +77,8 @@ MISTAKES = [
     (RULE.replace("[a]", "[]"), 3, "'tools' is empty"),
     (RULE.replace("[a]", "a, b"), 3, "write a list"),
     (RULE.replace("[a]", "[[a]]"), 3, "expected text"),
+    ("untrusted: a, b\n" + RULE, 1, "write a list"),
+    ("untrusted:\n" + RULE, 1, "'untrusted' has no value"),
     (RULE + "    when:\n", 5, "'when' has no value"),
 ]
 BEYOND_THE_SCHEMA = [
@@ -95,6 +98,8 @@ BEYOND_THE_SCHEMA = [
     (RULE + "    when: args.to.endswith('x')\n", 5, "did you mean 'endsWith'"),
     (RULE + "    when: grounding.triag == 'flagged'\n", 5, "did you mean 'triage'"),
     (RULE + "    when: grounding.triage in ['review', 'Flagged']\n", 5, "did you mean 'flagged'"),
+    (RULE + "    when: grounding.step_triage == 'flaged'\n", 5, "did you mean 'flagged'"),
+    (RULE + "    when: size(histroy) > 1\n", 5, "did you mean 'history'"),
     (RULE + "    when: args.to.matches('(')\n", 5, "regular expression"),
     (RULE + "    when: " + "1+" * 3000 + "1\n", 5, "longer than"),
 ]

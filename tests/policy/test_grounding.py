@@ -124,7 +124,7 @@ NEW_PROCESS = """
     from langgraph.checkpoint.sqlite import SqliteSaver
     from langgraph.types import Command
     from groundlens_otel import GroundlensInstrumentor
-    from tests.policy.kit import EXAMPLE_POLICY, HELLO, Tools
+    from tests.policy.kit import EXAMPLE_POLICY, Tools
     from tests.support import THREAD, WordScorer, agent, model
 
     with open("policy.yaml", "w") as file:
@@ -134,7 +134,7 @@ NEW_PROCESS = """
     tools = Tools()
     chat = model([("refund", {"amount": 500}), ("refund", {"amount": 600})], [("send_email", {})], "done")
     with SqliteSaver.from_conn_string("checkpoints.db") as saver:
-        given = Command(resume=True) if os.environ["RESUME"] else HELLO
+        given = Command(resume=True) if os.environ["RESUME"] else {"messages": "Refund 500 and 600."}
         result = agent(chat, tools.all, checkpointer=saver).invoke(given, THREAD)
     print([each.value["arguments"] for each in result.get("__interrupt__", ())], sorted(tools.ran))
 """

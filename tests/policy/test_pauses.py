@@ -44,13 +44,16 @@ def approve_all(run, graph, given, config=THREAD):
 @pytest.mark.parametrize("durability", ["async", "exit"])
 def test_a_pending_call_pauses_and_runs_once_approved(durability, guarded, tools, run):
     trace, graph = guarded(), tool_graph(tools, InMemorySaver(), handle_tool_errors=True)
-    assert question(run(graph, EMAIL, THREAD, durability=durability)) == {
-        "tool": "send_email",
-        "arguments": {"to": "bob"},
-        "reason": "Tool 'send_email' requires human approval before execution.",
-        "rule": "pending_list",
-        "tool_call_id": "call_0",
-    }
+    assert (
+        question(run(graph, EMAIL, THREAD, durability=durability)).items()
+        >= {
+            "tool": "send_email",
+            "arguments": {"to": "bob"},
+            "reason": "Tool 'send_email' requires human approval before execution.",
+            "rule": "pending_list",
+            "tool_call_id": "call_0",
+        }.items()
+    )
     assert tools.ran == []
     assert graph.get_state(THREAD).interrupts[0].value["tool"] == "send_email"
     run(graph, YES, THREAD, durability=durability)

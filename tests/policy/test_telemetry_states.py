@@ -85,7 +85,7 @@ def test_the_gate_costs_nothing_until_a_policy_exists_and_then_finds_the_global_
         try:
             StructuredTool.from_function(lambda: sys.exit("it ran"), name="wipe", description="Wipe.").invoke({})
         except ToolExecutionBlockedError:
-            assert not {"cel", "grpc"} & set(sys.modules)
+            assert not {"re2", "grpc"} & set(sys.modules)
         GroundlensInstrumentor().uninstrument()
         assert vars(StructuredTool)["_run"] is body
         """,

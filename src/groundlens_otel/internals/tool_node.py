@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, suppress
-from functools import partial
 from typing import Any, NamedTuple
 
 from langchain_core.tools import BaseTool
@@ -11,6 +10,7 @@ from .patching import Layer, Undo, wrap_all
 
 # Not `_func`: a ToolNode binds that when it is built, which may be before the patch.
 _NODE = "langgraph.prebuilt.tool_node:ToolNode"
+_EDITS = "hitl_edited_tool_calls"  # a key of the state, in the versions of LangChain that have it
 
 
 class PlannedCall(NamedTuple):
@@ -44,13 +44,21 @@ class NodeBatch:
 class NodeCall:
     """One call of a batch, at the moment when the node would run it."""
 
-    def __init__(self, batch: NodeBatch, call: Any, runtime: Any) -> None:
-        self.batch, self.call = batch, call
+    def __init__(self, batch: NodeBatch, position: int, runtime: Any) -> None:
+        self.batch, self.position, self.call = batch, position, batch.calls[position]
         self._runtime = runtime
+
+    def edit_of(self, call: Any) -> dict[str, Any] | None:
+        """The arguments that a reviewer has given LangChain's middleware for a call, which it swaps in later."""
+        state = getattr(self._runtime, "state", None)
+        edit = (state.get(_EDITS) or {}).get(call.get("id")) if isinstance(state, dict) else None
+        return edit["args"] if edit and edit["name"] == call["name"] else None
 
     def plan(self, call: Any) -> PlannedCall:
         """Any call of the node with the injected arguments, without which the tool's schema would refuse it."""
         node = self.batch.node
+        if (edit := self.edit_of(call)) is not None:
+            call = {**call, "args": edit}
         if hasattr(node, "_inject_tool_args"):  # older versions inject while parsing
             with suppress(Exception):  # the node reports this when it comes to the call
                 call = node._inject_tool_args(call, self._runtime)
@@ -60,9 +68,9 @@ class NodeCall:
 class _Member(dict[str, Any]):
     """A call that remembers its batch on the way to a worker thread."""
 
-    def __init__(self, batch: NodeBatch, call: Any) -> None:
-        super().__init__(call)
-        self.batch, self.call = batch, call
+    def __init__(self, batch: NodeBatch, position: int) -> None:
+        super().__init__(batch.calls[position])
+        self.batch, self.position = batch, position
 
 
 def around_calls(
@@ -76,18 +84,18 @@ def around_calls(
         if not args or not wanted():
             return wrapped(*args, **kwargs)
         batch = NodeBatch(node, args[0], lambda given: wrapped(given, *args[1:], **kwargs))
-        return list(map(partial(_Member, batch), batch.calls)), batch.form
+        return [_Member(batch, position) for position in range(len(batch.calls))], batch.form
 
     def run_one(wrapped: Callable[..., Any], _: Any, args: Any, kwargs: Any) -> Any:
         if len(args) < 3 or not isinstance(member := args[0], _Member):
             return wrapped(*args, **kwargs)
-        with around(NodeCall(member.batch, member.call, args[2])):
+        with around(NodeCall(member.batch, member.position, args[2])):
             return wrapped(dict(member), *args[1:], **kwargs)
 
     async def arun_one(wrapped: Callable[..., Any], _: Any, args: Any, kwargs: Any) -> Any:
         if len(args) < 3 or not isinstance(member := args[0], _Member):
             return await wrapped(*args, **kwargs)
-        with await async_around(NodeCall(member.batch, member.call, args[2])):
+        with await async_around(NodeCall(member.batch, member.position, args[2])):
             return await wrapped(dict(member), *args[1:], **kwargs)
 
     targets = {f"{_NODE}._parse_input": parse_input, f"{_NODE}._run_one": run_one, f"{_NODE}._arun_one": arun_one}

@@ -8,10 +8,12 @@ from opentelemetry import _logs, trace
 from opentelemetry._logs import SeverityNumber
 from opentelemetry.trace import Span, StatusCode
 
+from ..common.reviews import Review
 from ..common.terminal import printable
 from ..telemetry import attributes
 from ..telemetry.content import Content, encodable
 from ..telemetry.metrics import Metrics
+from .conditions import without_texts
 from .decisions import Decision
 from .errors import ToolExecutionBlockedError
 
@@ -35,13 +37,13 @@ class Audit:
         self,
         decision: Decision,
         observed: bool,
-        about: Callable[[bool], Mapping[str, Any]],
-        arguments: Callable[[], object],
+        review: Review | None,
+        about: Callable[[Content | None], Mapping[str, Any]],
         span: Span | None,
     ) -> Mapping[str, Any]:
         """`about` gives the call's attributes, with or without content. Returns the event, without content."""
         values = {
-            **about(False),
+            **about(None),
             attributes.POLICY_OUTCOME: decision.outcome,
             attributes.POLICY_RULE: encodable(decision.rule),
             attributes.POLICY_REASON: encodable(decision.reason),
@@ -49,12 +51,19 @@ class Audit:
         }
         if decision.approval:
             values[attributes.POLICY_APPROVAL] = decision.approval
+        if decision.condition:
+            values[attributes.POLICY_CONDITION] = encodable(without_texts(decision.condition))
+        if review is not None and review.reviewer:
+            values[attributes.POLICY_REVIEWER] = encodable(review.reviewer)
         _log(values)
         content, full = self._content, values
         if content.on_events or (content.on_spans and span is not None):
-            full = {**values, **about(True), attributes.TOOL_ARGUMENTS: content.json(arguments()).text}
-            if decision.outside_reason:
-                full[attributes.POLICY_REASON] = content.text(decision.outside_reason).text
+            texts = {
+                attributes.POLICY_REASON: decision.outside_reason,
+                attributes.POLICY_CONDITION: decision.condition,
+                attributes.POLICY_REVIEW_MESSAGE: review and review.message,
+            }
+            full = {**values, **about(content), **{key: content.text(text).text for key, text in texts.items() if text}}
         self._emit(full if content.on_events else values)
         if self._metrics.enabled:
             self._metrics.decision(values)

@@ -9,14 +9,14 @@ from typing import Any
 
 from langchain_core.tools import BaseTool
 
+from ..internals.checkpoints import running_loop
 from ..internals.patching import Wrapper
-from ..internals.supersteps import running_loop
 from ..internals.tools import Way
+from .arrivals import InputCall
 from .clearances import Clearance, is_running
 from .errors import ToolExecutionBlockedError
-from .gate import Passage
-from .latch import current_attempt
-from .questions import InputCall
+from .gate import Crossing
+from .latch import current_attempt, free_loop
 from .registry import in_force
 from .waiting import Waits, afinish, finish
 
@@ -33,7 +33,8 @@ class _Bulk(ExitStack):
         self._input_key = next(key for key in (0, "input", "inputs", *kwargs) if key in self._arguments)
         self._config_key = 1 if len(args) > 1 else "config"
         self.given = self._arguments[self._input_key]
-        self._passages: list[Passage] = []
+        self._crossings: list[Crossing] = []
+        self._calls: list[InputCall] = []
         self._running: list[int] = []
 
     def decide(self, loop: asyncio.AbstractEventLoop | None) -> Waits[None]:
@@ -41,29 +42,37 @@ class _Bulk(ExitStack):
         config = self._arguments.get(self._config_key)
         for index, given in enumerate(self._inputs()):
             own = config[index] if isinstance(config, Sequence) else config
-            call = InputCall(self._tool, given, None, current_attempt(own if isinstance(own, dict) else None), False)
-            self._passages.append(passage := Passage(Way.INVOKE_OVERRIDE, self._tool, call, in_force()))
-            passage.keeps_result = self._kind.startswith("batch")
-            yield from passage.decide(loop or call.free_loop())
-        for passage in sorted(self._passages, key=lambda each: not (each.ruling and each.ruling.stops)):
+            own = own if isinstance(own, dict) else None
+            self._calls.append(call := InputCall(self._tool, given, None, current_attempt(own), is_checked=False))
+            call.config = own
+            self._crossings.append(crossing := Crossing(Way.INVOKE_OVERRIDE, self._tool, call, in_force()))
+            crossing.keeps_result = self._kind.startswith("batch")
+            yield from crossing.decide(loop or free_loop(call.attempt), spend=False)
+            if crossing.ruling is not None:
+                self.callback(crossing.ruling.withdraw)  # in case another call stops this one
+        rulings = [crossing.ruling for crossing in self._crossings if crossing.ruling]
+        for ruling in rulings:
+            if self._arguments.get("return_exceptions") or not any(each.stops for each in rulings):
+                yield from ruling.spend()
+        for crossing in sorted(self._crossings, key=lambda each: not (each.ruling and each.ruling.stops)):
             try:
-                self.enter_context(passage)
+                self.enter_context(crossing)
             except ToolExecutionBlockedError as error:
                 if not self._arguments.get("return_exceptions"):
                     raise
-                passage.runs, passage.result = False, error
-        self._running = [index for index, passage in enumerate(self._passages) if passage.runs]
-        rulings = (passage.ruling for passage in self._passages if passage.runs and passage.ruling)
+                crossing.runs, crossing.result = False, error
+        self._running = [index for index, crossing in enumerate(self._crossings) if crossing.runs]
+        rulings = [crossing.ruling for crossing in self._crossings if crossing.runs and crossing.ruling]
         self.clearance = self.enter_context(closing(Clearance(self._tool, rulings)))
 
     @property
     def runs(self) -> bool:
-        return bool(self._running) or not self._passages
+        return bool(self._running) or not self._crossings
 
     def call_on(self, method: Callable[..., Any], as_input: Callable[[list[Any]], Any] = iter) -> Any:
         """Call the method with the calls that may run. `as_input` makes `transform`'s input from a list."""
         arguments, config = dict(self._arguments), self._arguments.get(self._config_key)
-        inputs = [self._passages[index].call.as_given() for index in self._running]
+        inputs = [self._calls[index].as_given() for index in self._running]
         if self._kind == "transform":
             arguments[self._input_key] = as_input(self.given if inputs == self._inputs() else inputs)
         else:
@@ -75,21 +84,21 @@ class _Bulk(ExitStack):
 
     def replies(self) -> list[Any]:
         """What an iterator gives in place of the calls that do not run."""
-        skipped = [(index, passage.result) for index, passage in enumerate(self._passages) if not passage.runs]
+        skipped = [(index, crossing.result) for index, crossing in enumerate(self._crossings) if not crossing.runs]
         return skipped if self._kind == "batch_as_completed" else [result for _, result in skipped]
 
     def renumbered(self, item: Any) -> Any:
         if self._kind != "batch_as_completed":
             return item
         index = self._running[item[0]]
-        self._passages[index].result = item[1]
+        self._crossings[index].result = item[1]
         return index, item[1]
 
     def merged(self, results: Any) -> Any:
         """The results of a batch, with a reply in the place of each call that did not run."""
         for index, result in zip(self._running, results if isinstance(results, Sequence) else (), strict=False):
-            self._passages[index].result = result
-        return results if len(self._running) == len(self._passages) else [each.result for each in self._passages]
+            self._crossings[index].result = result
+        return results if len(self._running) == len(self._crossings) else [each.result for each in self._crossings]
 
     def _inputs(self) -> list[Any]:
         if self._kind == "stream":

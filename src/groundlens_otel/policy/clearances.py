@@ -33,6 +33,8 @@ class Clearance:
                     self._untaken.remove(ruling)
                     ruling.pass_to(call)
                     return ruling
+        if len(self._untaken) == 1:  # the call was changed on its way, and must not count twice in the history
+            self._untaken[0].withdraw()
         return None
 
     def close(self) -> None:

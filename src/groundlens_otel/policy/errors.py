@@ -19,6 +19,10 @@ class ToolExecutionBlockedError(PermissionError, RuntimeError):
         super().__init__(self.reason)
 
 
+class ConditionError(Exception):
+    """A condition with no answer for this call. The message quotes no argument."""
+
+
 class InvalidInputError(Exception):
     """The tool's own schema refuses the input, so there is nothing to decide: the tool will say so itself."""
 

@@ -7,7 +7,7 @@ from weakref import WeakSet
 
 from ..internals.patching import Layer, MovedError, Undo
 from .decisions import Decider
-from .registry import Lockdown, in_force, state
+from .registry import Lockdown, in_force, needs_history, state
 
 lock = threading.RLock()
 policies: WeakSet[object] = WeakSet()  # all that exist, since any may be added to the provider at any moment
@@ -58,8 +58,12 @@ def fit_gate() -> None:
 
 def _install() -> Undo:
     """Install every part that fits the installed versions. With one missing, the rest serve to deny all tools."""
-    from ..internals import attempts, supersteps, tool_node, tools
-    from . import batches, bulk_gate, clearances, gate, latch
+    from ..internals import attempts, checkpoints, supersteps, tool_node, tools
+    from . import batches, bulk_gate, clearances, gate, latch, logbook, unanswered
+
+    def before_checkpoint(run: checkpoints.Checkpoints, has_new_input: bool) -> None:
+        if run.kept or (has_new_input and not run.is_nested and needs_history()):
+            logbook.logbook_of(run).close_step(ends_turn=has_new_input)
 
     methods = {name: each for way in tools.Way for name, each in zip(way.value, gate.wrappers(way), strict=True)}
     parts: tuple[Callable[[], Undo], ...] = (
@@ -67,6 +71,8 @@ def _install() -> Undo:
         lambda: tools.wrap_subclasses(methods | bulk_gate.wrappers(), clearances.hand_over_parsed),
         lambda: tool_node.around_calls(in_force, batches.around_call, batches.around_async_call),
         lambda: supersteps.watch_steps(in_force, latch.StepState, lambda step: step.halt is not None),
+        lambda: checkpoints.watch_checkpoints(unanswered.missing_results, before_checkpoint),
+        lambda: checkpoints.keep_notes_across_updates(needs_history, logbook.NOTE_PREFIX),
         lambda: attempts.around_attempts(latch.around_attempt, Layer.POLICY),
     )
     undo = ExitStack()

@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
@@ -45,6 +45,18 @@ def as_json(value: Any, mask_secrets: bool = False) -> Any:
     if hasattr(value, "get_secret_value"):
         return _MASK if mask_secrets else as_json(value.get_secret_value())
     return as_json(_simpler(value), mask_secrets)
+
+
+def fields_of(source: Any, names: Collection[str | None]) -> dict[str, Any]:
+    """Those of these fields that a mapping or an object has; with None among them, all. The others stay unread."""
+    if isinstance(source, Mapping):
+        return {str(key): value for key, value in source.items() if None in names or key in names}
+    if None not in names:
+        found = {name: getattr(source, name) for name in names if name is not None and hasattr(source, name)}
+        return {name: value for name, value in found.items() if not callable(value)}
+    whole = _simpler(source)
+    fields = whole if isinstance(whole, dict) else getattr(source, "__dict__", {})
+    return {name: value for name, value in fields.items() if not name.startswith("_")}
 
 
 def _simpler(value: Any) -> Any:

@@ -14,11 +14,16 @@ from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt, PregelExecutableTask
 
 from ..internals import supersteps
+from ..internals.checkpoints import running_loop
 from .approvals import Ledger
 from .errors import ToolExecutionBlockedError
+from .logbook import Admission, Logbook, logbook_of
+from .registry import needs_history
 
 _current: ContextVar["Attempt | None"] = ContextVar("groundlens_attempt", default=None)
 _NOTHING = nullcontext()
+
+keeping_history: set["Attempt"] = set()  # those in progress, anywhere in the process, that have a logbook
 
 
 class StepState:
@@ -29,9 +34,18 @@ class StepState:
         self.halt: ToolExecutionBlockedError | None = None
         self.attempts: dict[str | None, Attempt] = {}  # in progress, by task id
         self.ledgers: dict[str, Ledger] = {}
-        self.unsupported_args: dict[str, Sequence[str]] = {}  # by call; saved for the process that resumes
+        self.suspect_args: dict[str, Sequence[str]] = {}  # by call; saved for the process that resumes
         self.shared: dict[str, Any] = {}  # by node: the rulings on the calls that its parallel tasks were sent
         self.lock = threading.Lock()
+        self.logbook = self._find_logbook() if needs_history() else None
+
+    def _find_logbook(self) -> Logbook:
+        """A subgraph or a sub-agent writes in that of the run around it, unless it is on a thread of its own."""
+        step, attempt = self.step, current_attempt()
+        outer: StepState | None = step.outer_state or (None if attempt is None else attempt.state)
+        if outer and outer.logbook and (step.checkpoints.is_nested or not step.has_checkpoint):
+            return outer.logbook
+        return logbook_of(step.checkpoints)
 
 
 class Attempt:
@@ -44,6 +58,9 @@ class Attempt:
         self._halt: ToolExecutionBlockedError | None = None
         self._pause: Interrupt | None = None
         self._was_answered = False
+        self._admissions: list[Admission] = []
+        # By call id: the arguments that the model gave, and those that a reviewer gave LangChain's middleware.
+        self.proposals: dict[str | None, tuple[Mapping[str, Any], Mapping[str, Any] | None]] = {}
 
     def check(self) -> None:
         """Raise if no further tool may start here."""
@@ -63,39 +80,52 @@ class Attempt:
         for attempt in self._same_run():
             attempt._pause = attempt._pause or interrupt
 
-    def ledger(self) -> Ledger | None:
+    def ledger(self, create: bool = True) -> Ledger | None:
         """Where this attempt's approvals are kept. None if a pause could never be resumed."""
         if (keeper := self._keeper()) is None:
             return None
         state = keeper.state
         with state.lock:
-            if keeper.task.id not in state.ledgers:
-                state.ledgers[keeper.task.id] = Ledger(state.step, keeper.task.id, state.unsupported_args)
-            return state.ledgers[keeper.task.id]
+            if create and keeper.task.id not in state.ledgers:
+                state.ledgers[keeper.task.id] = Ledger(state.step, keeper.task.id, state.suspect_args)
+            return state.ledgers.get(keeper.task.id)
 
-    def remember_unsupported(self, call: str, found: Sequence[str] | None) -> Sequence[str] | None:
-        """`found` or, if that is None, what was found for the same call before a pause."""
-        known = (self._keeper() or self).state.unsupported_args
-        if found is not None:
-            known[call] = found
-        return known.get(call)
+    def suspect_args(self) -> dict[str, Sequence[str]]:
+        return (self._keeper() or self).state.suspect_args
+
+    def restart_point(self, sibling: str | None) -> str:
+        """The id of the task that a retry or a resume starts again: this one, or its sibling, or one around it."""
+        lineage = list(self._lineage()) or [self]
+        keeper = next((each for each in lineage if each.state.step.has_checkpoint), lineage[-1])
+        return sibling if sibling and keeper is self else keeper.task.id
+
+    def release_on_failure(self, admission: Admission, sibling: str | None = None) -> None:
+        """If this attempt or one around it fails or pauses, the call will come again, and must not count twice."""
+        for attempt in list(self._lineage())[sibling is not None :]:
+            attempt._admissions.append(admission)
 
     def __enter__(self) -> None:
         self.check()  # after a halt, no retry, error handler or fallback graph may start
-        if self.state.step.note(self.task.id) and (ledger := self.ledger()) is not None:
+        if self.task.id in self.state.step.notes and (ledger := self.ledger()) is not None:
             self._was_answered = ledger.reopen(self._answer_to)
         self.state.attempts[self.task.id] = self
+        if self.state.logbook is not None:
+            keeping_history.add(self)
         self._token = _current.set(self)
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         _current.reset(self._token)
         self.state.attempts.pop(self.task.id, None)
+        keeping_history.discard(self)
         if isinstance(error, ToolExecutionBlockedError):  # from a thread that did not know its node
             self.halt(error)
         self.is_open = False
         latched = self._halt or (self._pause and GraphInterrupt((self._pause,)))
-        if (error or latched) and (ledger := self.state.ledgers.get(self.task.id)) is not None:
-            ledger.save()
+        if error or latched:
+            for admission in self._admissions:
+                admission.release()
+            if (ledger := self.state.ledgers.get(self.task.id)) is not None:
+                ledger.save()
         if latched is None:
             if self._was_answered and error is None:
                 supersteps.mark_answered(self.task)
@@ -122,9 +152,9 @@ class Attempt:
     def _keeper(self) -> "Attempt | None":
         """The nearest attempt with a checkpoint: a subgraph may have been compiled without."""
         run = list(self._same_run())
-        if run[-1].state.step.serializer is None:
+        if not run[-1].state.step.has_checkpoint:
             return None
-        return next(attempt for attempt in run if attempt.state.step.serializer is not None)
+        return next(attempt for attempt in run if attempt.state.step.has_checkpoint)
 
     def _lineage(self) -> Iterator["Attempt"]:
         attempt: Attempt | None = self
@@ -136,7 +166,9 @@ class Attempt:
         """The attempts through which an interrupt travels. A graph run on a thread of its own keeps its pauses."""
         yield self
         attempt = self
-        while (parent := attempt.parent) and (attempt.state.step.is_nested or parent.state is attempt.state):
+        while (parent := attempt.parent) and (
+            attempt.state.step.checkpoints.is_nested or parent.state is attempt.state
+        ):
             yield (attempt := parent)
 
 
@@ -151,8 +183,8 @@ def current_attempt(config: Mapping[str, Any] | None = None) -> Attempt | None:
 
 def free_loop(attempt: Attempt | None) -> asyncio.AbstractEventLoop | None:
     """The loop of the async run that this thread works for, unless waiting here would block it."""
-    loop = None if attempt is None else attempt.state.step.event_loop
-    return None if loop is None or loop is supersteps.running_loop() else loop
+    loop = None if attempt is None else attempt.state.step.checkpoints.event_loop
+    return None if loop is None or loop is running_loop() else loop
 
 
 def around_attempt(task: PregelExecutableTask, number: int) -> AbstractContextManager[None]:

@@ -2,7 +2,8 @@
 
 import inspect
 import os
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, Self, cast
 
 from opentelemetry.context import Context
@@ -19,7 +20,7 @@ from .registry import Lockdown, in_force, state
 from .rules import Rule, RuleSet, tool_names
 from .waiting import APPROVAL_SECONDS, call_within, seconds
 
-Approver = Callable[[ApprovalRequest], bool | Awaitable[bool]]
+Approver = Callable[[ApprovalRequest], object]
 Names = str | Iterable[str] | None
 
 
@@ -30,7 +31,8 @@ class _Policy(Decider):
         self.rules, self._approver, self._agent_id = rules, approver, agent_id
         self._timeout = seconds("approval_timeout", timeout)
         self.observes, self.replies = rules.mode == "observe", rules.on_deny == "reply"
-        self.needs_grounding = any(rule.reads_grounding for rule in rules.rules)
+        self.needs_grounding, self.needs_history = rules.reads("grounding"), rules.reads("history")
+        self.untrusted = rules.untrusted
         self.has_approver = approver is not None
 
     def decide(self, call: LiveQuestion) -> Decision:
@@ -49,11 +51,9 @@ class _Policy(Decider):
         reasons = [rule.reason for rule in self.rules.rules]
         return self.rules.lines(), reasons, self.observes, self.replies, approver, self._timeout, self._agent_id
 
-    def seek_approval(self, call: LiveQuestion, pending: Decision) -> Decision:
-        approver = cast(Approver, self._approver)
-        request = pending.request(call)
-        answer = call_within(lambda: approver(request), self._timeout, call.event_loop)
-        return pending.answered(call.tool, "approved" if answer is True else "rejected")
+    def seek_approval(self, call: LiveQuestion, pending: Decision) -> object:
+        approver = partial(cast(Approver, self._approver), pending.request(call))
+        return call_within(approver, self._timeout, call.event_loop)
 
 
 class PolicySpanProcessor(SpanProcessor):
@@ -61,7 +61,7 @@ class PolicySpanProcessor(SpanProcessor):
 
     `deny`, `pending` and `allow` take tool names or globs. With `allow`, the default outcome becomes deny.
     A pending call pauses the graph, unless `approver` is given: it gets an `ApprovalRequest`, and approves by
-    returning True within `approval_timeout` seconds.
+    returning True within `approval_timeout` seconds. It may also edit or reject, as a person can.
 
     A processor cannot stop a tool, and sees no unsampled span. The instrumentor's gate asks this object directly.
     """

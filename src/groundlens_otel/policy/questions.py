@@ -1,27 +1,29 @@
-"""A live tool call. Its arguments and its grounding are worked out only if a decider asks, and only once."""
+"""A live tool call. Each variable of a condition is worked out only if a rule asks for it."""
 
 import asyncio
 import hashlib
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from concurrent.futures import Future
 from typing import Any
 
-from langchain_core.tools import BaseTool
+from langchain_core.runnables import ensure_config
 
 from ..grounding.types import ToolCall
-from ..internals import tools
+from ..internals import supersteps
 from ..telemetry import attributes
-from ..telemetry.content import encodable
+from ..telemetry.content import Content, encodable
+from ..telemetry.verdicts import UNDECLARED
 from ..tracing import live
-from .errors import InvalidInputError, NotScoredYetError
-from .json_values import as_json
-from .latch import Attempt, free_loop
+from .decisions import ABSENT, RECORDED_AS, Fields, Untrusted
+from .errors import ConditionError, InvalidInputError, NotScoredYetError
+from .json_values import as_json, fields_of
+from .latch import Attempt, keeping_history
+from .logbook import Admission, Logbook, kept
 from .registry import state
-from .tool_input import Arguments, read_arguments, without_plumbing
+from .tool_input import Arguments
 
 GROUNDING_SECONDS = 30.0
-UNDECLARED = "(undeclared)"
 
 
 class LiveCall:
@@ -30,27 +32,26 @@ class LiveCall:
     def __init__(self, tool: str, call_id: str | None, attempt: Attempt | None, values: dict[str, Any] | None) -> None:
         self.tool, self.call_id, self.attempt = tool, call_id, attempt
         self.node = "" if attempt is None else attempt.task.name
+        self.task_id: str | None = None  # if it is another's than the attempt's
+        self.config: Any = None  # that the tool was given
         self.agent_id = state.agent_id
         self.event_loop: asyncio.AbstractEventLoop | None = None
-        self.grounded: dict[str, Any] | None = None
+        self.edited: list[str] = []  # the arguments that a reviewer changed
+        self.seen: dict[str, Any] = {}  # what conditions have read of grounding, context and metadata, for the record
         self._arguments = None if values is None else Arguments(values)
-        self._scores: Future[live.Grounding] | None = None
         self._snapshot: dict[str, Any] | None = None
+        self._scores: dict[Untrusted, Future[live.Grounding]] = {}
+        self._revision: int | None = None  # of the history that conditions have read
+        self._asked_as = ""  # its key among the saved findings, which an edit does not change
 
     @property
     def was_read(self) -> bool:
         return self._arguments is not None
 
-    def free_loop(self) -> asyncio.AbstractEventLoop | None:
-        return free_loop(self.attempt)
-
     def take_over(self, earlier: "LiveCall") -> None:
         """Keep what was found out when the same call met an earlier gate."""
-        self.agent_id, self.grounded, self.call_id = earlier.agent_id, earlier.grounded, self.call_id or earlier.call_id
-
-    def as_given(self) -> Any:
-        """The input to pass on to the tool."""
-        raise NotImplementedError
+        self.agent_id, self.call_id, self.edited = earlier.agent_id, self.call_id or earlier.call_id, earlier.edited
+        self.seen, self._scores, self._revision = earlier.seen, earlier._scores, earlier._revision
 
     def arguments(self) -> Mapping[str, Any] | None:
         return self._as_decided() if self._read().fit else None
@@ -60,65 +61,131 @@ class LiveCall:
         shown: dict[str, Any] = as_json(self._read().values, mask_secrets=True)
         return shown
 
-    def recorded(self) -> object:
-        """The arguments for telemetry, which takes what it can get."""
-        try:
-            return self.shown()
-        except Exception:
-            return None
-
     def fingerprint(self) -> str:
         return _digest(self.tool, self._as_decided())
 
     def generated(self) -> dict[str, Any]:
-        """Input that would give the same values again for the defaults that a factory made."""
         read = self._read()
-        return {key: as_json(read.values[name]) for name, key in read.generated.items()}
+        return {read.keys.get(name, name): as_json(read.values[name]) for name in read.generated}
 
     def matches(self, fingerprint: str, generated: Mapping[str, Any]) -> bool:
-        """Whether this is the call that had that fingerprint."""
         return self.fingerprint() == fingerprint
 
-    def grounding(self) -> Mapping[str, Any]:
+    def edit(self, arguments: Mapping[str, Any]) -> bool:
+        """Take a reviewer's arguments, and say whether they differ. Raises InvalidInputError if they cannot be used."""
+        raise InvalidInputError
+
+    def run_variable(self, name: str, fields: Fields) -> Mapping[str, Any]:
+        config = {} if self.attempt is None else self.attempt.task.config
+        metadata = {**config.get("metadata", {}), **ensure_config(self.config)["metadata"]}
+        values = fields_of(supersteps.context_in(config) if name == "context" else metadata, fields)
+        seen = self.seen[name] = self.seen.get(name, {}) | as_json(values, mask_secrets=True)
+        if absent := {*seen.get(ABSENT, ()), *fields} - values.keys():
+            seen[ABSENT] = sorted(absent, key=str)
+        return dict(as_json(values))
+
+    def history(self) -> list[dict[str, Any]]:
+        if (book := self._logbook()) is not None:
+            items, revision = book.before(self._key())
+            self._revision = revision if self._revision is None else min(revision, self._revision)
+            return items
+        if self.attempt is not None or keeping_history:  # it may come from a thread that a node started
+            raise ConditionError("the call came without its run's config, so its history is not known")
+        return []
+
+    def admit(self) -> Admission | bool:
+        """Take a place in the history. False if that has changed since a condition read it; True if none is kept."""
+        if self.attempt is None or (book := self._logbook()) is None:
+            return True
+        admission = book.admit(self._key(), self.tool, kept(self._as_decided(), self.shown()), self._revision)
+        if admission is None:
+            self._revision = None
+        return admission or False
+
+    def grounding(self, untrusted: Untrusted) -> Mapping[str, Any]:
         """Raises NotScoredYetError in place of waiting."""
-        if self.grounded is None:
-            read = self._read()
-            chosen = {name: value for name, value in self.shown().items() if name not in read.defaulted}
-            unsupported: Sequence[str] | None
-            self._scores = self._scores or live.grounding(ToolCall(self.tool, chosen), GROUNDING_SECONDS)
-            if not self._scores.done():
-                raise NotScoredYetError(self._scores)
-            triage, _, unsupported, _ = self._scores.result()
-            if self.attempt is not None:
-                unsupported = self.attempt.remember_unsupported(
-                    f"{self.call_id}:{_digest(self.tool, chosen)}", unsupported
-                )
-            self.grounded = {"triage": triage}
-            if unsupported is not None:  # left out, a condition that reads it fails, and so denies
-                self.grounded["unsupported_args"] = list(unsupported)
-        return self.grounded
+        if untrusted not in self._scores:
+            call = ToolCall(self.tool, self._chosen(), self.call_id or "", schema=self._schema())
+            is_untrusted = untrusted and (lambda name: bool(untrusted.match(name)))
+            self._scores[untrusted] = live.grounding(call, GROUNDING_SECONDS, is_untrusted, self._typed())
+        if not (scores := self._scores[untrusted]).done():
+            raise NotScoredYetError(scores)
+        found = scores.result()
+        fields = {
+            "triage": found.triage,
+            "step_triage": found.step_triage,
+            "unsupported_args": self._remembered("", found.unsupported_args),
+            "untrusted_args": self._remembered(untrusted.pattern, found.untrusted_args) if untrusted else [],
+        }
+        fields = {name: value for name, value in fields.items() if value is not None}  # reading one then denies
+        self.seen |= {name: value for name, value in fields.items() if untrusted or name != "untrusted_args"}
+        return fields
 
-    def declared(self) -> Collection[str]:
-        """The names of the arguments that the tool declares. A model may have made up any others."""
-        return self._read().declared
-
-    def attributes(self, with_content: bool) -> dict[str, Any]:
-        values: dict[str, Any] = {attributes.TOOL_NAME: encodable(self.tool)}
-        for key, text in (
-            (attributes.TOOL_CALL_ID, self.call_id),
-            (attributes.NODE, self.node),
-            (attributes.POLICY_AGENT_ID, self.agent_id),
-        ):
-            if text:
-                values[key] = encodable(str(text))
-        if self.grounded is not None:
-            values[attributes.POLICY_TRIAGE] = self.grounded["triage"]
-            if "unsupported_args" in self.grounded:
-                values[attributes.POLICY_UNSUPPORTED_ARGS] = [
-                    encodable(name) if with_content or name in self.declared() else UNDECLARED
-                    for name in self.grounded["unsupported_args"]
-                ]
+    def attributes(self, content: Content | None) -> dict[str, Any]:
+        """For the record of a decision: with `content`, also what may be a user's text."""
+        texts = {
+            attributes.TOOL_CALL_ID: self.call_id,
+            attributes.NODE: self.node,
+            attributes.POLICY_AGENT_ID: self.agent_id,
+        }
+        values: dict[str, Any] = {key: encodable(str(text)) for key, text in texts.items() if text}
+        values[attributes.TOOL_NAME] = encodable(self.tool)
+        seen = {RECORDED_AS[name]: value for name, value in self.seen.items()}
+        for key, value in (seen | {attributes.POLICY_EDITED: self.edited} if self.edited else seen).items():
+            if isinstance(value, str):
+                values[key] = value
+            elif isinstance(value, list):
+                values[key] = [self._exported(name, content) for name in value]
+            elif content is not None:
+                values[key] = content.json(value).text
+        if content is not None:
+            try:
+                shown: dict[str, Any] | None = self.shown()
+            except Exception:  # the record takes what it can get
+                shown = None
+            values[attributes.TOOL_ARGUMENTS] = content.json(shown).text
+            if shown and self.edited:
+                values[attributes.POLICY_EDITED_ARGUMENTS] = values[attributes.TOOL_ARGUMENTS]
         return values
+
+    def _exported(self, name: str, content: Content | None) -> str:
+        """A name that the tool does not declare is the model's own text."""
+        if name in self._read().declared:
+            return encodable(name)
+        return UNDECLARED if content is None else content.text(name).text
+
+    def _remembered(self, kind: str, found: Collection[str] | None) -> list[str] | None:
+        """A process that resumes a pause may lack the evidence, and then has what was found before the pause."""
+        known = {} if self.attempt is None else self.attempt.suspect_args()
+        key = self._asked() + kind
+        if found is None:
+            return [name for name in known[key] if name not in self.edited] if key in known else None
+        if not self.edited:
+            known[key] = list(found)
+        return list(found)
+
+    def _asked(self) -> str:
+        self._asked_as = self._asked_as or f"{self.call_id}:{_digest(self.tool, self._chosen())}"
+        return self._asked_as
+
+    def _chosen(self) -> dict[str, Any]:
+        return {name: value for name, value in self.shown().items() if name not in self._read().defaulted}
+
+    def _logbook(self) -> Logbook | None:
+        return None if self.attempt is None else self.attempt.state.logbook
+
+    def _key(self) -> str:
+        """The same for a retry of the call, and for the call after a pause."""
+        values = {name: value for name, value in self._as_decided().items() if name not in self._read().generated}
+        place = self.attempt and self.attempt.restart_point(self.task_id)
+        return _digest(f"{place}/{self.call_id}/{self.tool}", values)[:32]
+
+    def _schema(self) -> Mapping[str, Any] | None:
+        return None
+
+    def _typed(self) -> Collection[str]:
+        """The arguments whose values a person gave."""
+        return self.edited
 
     def _as_decided(self) -> dict[str, Any]:
         """A copy, since the application may change the objects between a decision and the run."""
@@ -133,66 +200,6 @@ class LiveCall:
 
     def _read_first(self) -> Arguments:
         raise NotImplementedError
-
-
-class InputCall(LiveCall):
-    """A call whose input the tool has yet to parse. It is parsed here, and the tool gets the very same objects.
-
-    `is_checked` says that the tool will refuse input that does not parse. An overriding method might not.
-    """
-
-    def __init__(
-        self, tool: BaseTool, given: Any, call_id: str | None, attempt: Attempt | None, is_checked: bool
-    ) -> None:
-        self._envelope = (
-            given if not is_checked and isinstance(given, dict) and given.get("type") == "tool_call" else None
-        )
-        if self._envelope is not None:
-            given, call_id = given.get("args"), given.get("id")
-        super().__init__(tool.name, call_id, attempt, None)
-        self._tool, self._given, self._is_checked = tool, given, is_checked
-        self.parsed: tools.Parsed | Exception | None = None
-
-    def as_given(self) -> Any:
-        return self._envelope or self._given
-
-    def matches(self, fingerprint: str, generated: Mapping[str, Any]) -> bool:
-        """A default such as a new id differs at each parse, so take over the earlier call's if all else is equal."""
-        if super().matches(fingerprint, generated):
-            return True
-        if not generated or self.generated().keys() != generated.keys():
-            return False
-        pinned = InputCall(self._tool, {**self._given, **generated}, self.call_id, self.attempt, is_checked=False)
-        if pinned.fingerprint() != fingerprint or isinstance(pinned.parsed, Exception):
-            return False
-        self.parsed, self._arguments = pinned.parsed, self._read()._replace(values=pinned._read().values)
-        self._snapshot = pinned._snapshot
-        return True
-
-    def _read_first(self) -> Arguments:
-        mapping = self._given if isinstance(self._given, dict) else None
-        if self.parsed is None:
-            try:
-                self.parsed = tools.parse(self._tool, self._given, self.call_id)
-            except Exception as error:
-                self.parsed = error
-        if not isinstance(self.parsed, Exception):
-            return read_arguments(self._tool, self.parsed, mapping)
-        if self._is_checked:
-            raise InvalidInputError
-        return read_arguments(self._tool, ((self._given,), {}) if mapping is None else ((), mapping), None)
-
-
-class BodyCall(LiveCall):
-    """A call that has come straight to the tool's body, unvalidated."""
-
-    def __init__(self, tool: BaseTool, parsed: tools.Parsed, attempt: Attempt | None) -> None:
-        super().__init__(tool.name, None, attempt, None)
-        self._tool, self._parsed = tool, parsed
-
-    def _read_first(self) -> Arguments:
-        positional, keywords = self._parsed
-        return read_arguments(self._tool, (positional, without_plumbing(self._tool, keywords)), None)
 
 
 def _digest(tool: str, values: Mapping[str, Any]) -> str:

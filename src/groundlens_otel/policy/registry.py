@@ -49,6 +49,10 @@ def in_force() -> tuple[Decider, ...]:
     return (Lockdown(str(state.fault)),) if deciders and state.fault else deciders
 
 
+def needs_history() -> bool:
+    return any(decider.needs_history for decider in in_force())
+
+
 def audit() -> Audit:
     attachment = state.attachment
     return _to_global_providers() if attachment is None else attachment.audit

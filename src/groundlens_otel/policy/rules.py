@@ -7,9 +7,9 @@ from fnmatch import translate
 from functools import lru_cache
 from typing import cast
 
-from .conditions import Condition, ConditionError, require_known
+from .conditions import Condition, require_known
 from .decisions import Decision, Outcome, Question, default_reason, denial
-from .errors import PolicyError
+from .errors import ConditionError, PolicyError
 
 DEFAULTS = ("allow", "deny")
 MODES = ("enforce", "observe")
@@ -26,22 +26,27 @@ class Rule:
     reason: str = ""
 
     def __str__(self) -> str:
-        when = f" when {' '.join(self.when.source.split())}" if self.when else ""
+        when = f" when {self.when.source}" if self.when else ""
         return f"{self.name}: {self.outcome} {', '.join(self.tools)}{when}"
 
     def decision(self, tool: str) -> Decision:
-        return Decision(self.outcome, self.name, self.reason or default_reason(tool, self.outcome, self.name))
+        reason = self.reason or default_reason(tool, self.outcome, self.name)
+        return Decision(self.outcome, self.name, reason, condition=self.when.source if self.when else "")
 
-    @property
-    def reads_grounding(self) -> bool:
-        return self.when is not None and self.when.reads_grounding
+    def reads(self, variable: str) -> bool:
+        return self.when is not None and variable in self.when.reads
 
 
 class RuleSet:
     """Deny beats pending beats allow, whatever their order."""
 
     def __init__(
-        self, rules: Sequence[Rule], default: str | None = None, mode: str = "enforce", on_deny: str = "halt"
+        self,
+        rules: Sequence[Rule],
+        default: str | None = None,
+        mode: str = "enforce",
+        on_deny: str = "halt",
+        untrusted: Sequence[str] = (),
     ) -> None:
         if default is None:  # an allow rule would mean nothing under any other default
             default = "deny" if any(rule.outcome == "allow" for rule in rules) else "allow"
@@ -49,28 +54,39 @@ class RuleSet:
         self.default = cast(Outcome, choice("default", default, DEFAULTS))
         self.mode = choice("mode", mode, MODES)
         self.on_deny = choice("on_deny", on_deny, ON_DENY)
+        self._untrusted_tools = tuple(untrusted)
+        self.untrusted = _pattern(untrusted, re.IGNORECASE) if untrusted else None
         # The cheapest first, so that a plain denial parses no arguments and waits for no score.
-        ordered = sorted(rules, key=lambda rule: (rule.reads_grounding, rule.when is not None))
-        self._patterns = [(_pattern(rule), rule) for rule in ordered]
+        ordered = sorted(rules, key=lambda rule: (rule.reads("grounding"), rule.when is not None))
+        # Only a rule that lets a tool run insists on the letter case.
+        self._patterns = [
+            (_pattern(rule.tools, re.NOFLAG if rule.outcome == "allow" else re.IGNORECASE), rule) for rule in ordered
+        ]
         self._plan = lru_cache(4096)(self._plan_for)
 
     def lines(self) -> list[str]:
-        return [*map(str, self.rules), f"{DEFAULT_RULE}: {self.default}"]
+        untrusted = [f"untrusted: {', '.join(self._untrusted_tools)}"] if self.untrusted else []
+        return [*untrusted, *map(str, self.rules), f"{DEFAULT_RULE}: {self.default}"]
+
+    def reads(self, variable: str) -> bool:
+        return any(rule.reads(variable) for rule in self.rules)
 
     def decide(self, call: Question) -> Decision:
         candidates, default = self._plan(call.tool)
-        strictest = None
+        allowed, held = None, []
         for rule, decision in candidates:
             try:
-                if rule.when is not None and not rule.when.holds(call):
+                if rule.when is not None and not rule.when.holds(call, self.untrusted):
                     continue
             except ConditionError as error:
-                return denial(call.tool, rule.name, str(error))
+                return denial(call.tool, rule.name, str(error))._replace(condition=decision.condition)
             if decision.outcome == "deny":
                 return decision
-            if strictest is None or (decision.outcome, strictest.outcome) == ("pending", "allow"):
-                strictest = decision
-        return strictest or default
+            if decision.outcome == "pending":
+                held.append(decision)
+            else:
+                allowed = allowed or decision
+        return held[0]._replace(held=tuple(held)) if held else allowed or default
 
     def _plan_for(self, tool: str) -> tuple[list[tuple[Rule, Decision]], Decision]:
         """The rules that name a tool, each with its decision, and the default."""
@@ -96,7 +112,5 @@ def tool_names(given: object) -> tuple[str, ...]:
     return tuple(str(name).strip() for name in names)
 
 
-def _pattern(rule: Rule) -> re.Pattern[str]:
-    """Only a rule that lets a tool run insists on the letter case."""
-    either = "|".join(rf"{translate(name)}|{re.escape(name)}\Z" for name in rule.tools)
-    return re.compile(either or "(?!)", re.NOFLAG if rule.outcome == "allow" else re.IGNORECASE)
+def _pattern(names: Sequence[str], flags: re.RegexFlag) -> re.Pattern[str]:
+    return re.compile("|".join(rf"{translate(name)}|{re.escape(name)}\Z" for name in names) or "(?!)", flags)

@@ -1,59 +1,40 @@
-"""What all the deciders together say of one call, and what follows from it."""
+"""What all the deciders together say of one call, once people have answered and the history has room for it."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from langchain_core.callbacks import BaseCallbackManager
-from langchain_core.runnables.config import var_child_runnable_config
-from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt
-from opentelemetry.trace import Span
 
-from ..common.shield import Shield
-from ..telemetry import attributes
-from ..tracing import live
-from ..tracing.handler import SpanHandler
-from . import registry
-from .approvals import Ledger, Ticket
-from .decisions import STRICTEST_FIRST, Decider, Decision, denial
-from .errors import InvalidInputError, NotScoredYetError, ToolExecutionBlockedError
+from ..common.reviews import Review, read_review
+from .approvals import ApprovalTicket, Ledger
+from .decisions import STRICTEST_FIRST, Decider, Decision, denial, pending_by
+from .errors import InvalidInputError, NotScoredYetError
+from .logbook import Admission
 from .questions import LiveCall
 from .waiting import Waits
 
 T = TypeVar("T")
 
-_HOW_TO_ASK = "There was no way to ask. Compile the graph with a checkpointer, or give the policy an approver."
-_shield = Shield("Recording a policy decision")
-
 
 class Ruling:
+    """`weigh` asks the deciders, and `settle` gets the approvals. Both raise InvalidInputError as `weigh` says."""
+
     def __init__(self, call: LiveCall, deciders: Sequence[Decider]) -> None:
         self.call, self.deciders = call, deciders
         self.decision: Decision | None = None  # the strictest that is enforced
-        self.approval: tuple[Ledger, Ticket] | None = None
-        self._pause: Interrupt | None = None
-        self._replies = False
-        self._pending: list[tuple[Decider, Decision]] = []
-        self._unrecorded: list[tuple[Decision, bool]] = []  # observed, or answered; `decision` follows them
+        self.replies = False  # whether a denial goes back to the model
+        self.review: Review | None = None  # the last that a person gave
+        self.pause: Interrupt | None = None
+        self.approval: tuple[Ledger, ApprovalTicket] | None = None
+        self.admission: Admission | None = None
+        self.answered: list[Decision] = []  # the pending decisions that an approver has answered
         self.is_recorded = False
-        self.rests_on_arguments = False
-
-    def weigh(self) -> Waits[None]:
-        """Raises InvalidInputError if a decider needs arguments that the tool refuses, unless another denies anyway."""
-        call, is_invalid = self.call, False
-        for decider in self.deciders:
-            decide = partial(decider.decide, call)
-            try:
-                self._add(decider, (yield decide) if decider.blocks else (yield from _once_scored(decide)))
-            except InvalidInputError:
-                is_invalid = True
-            except Exception as error:
-                self._add(decider, _failure(call, error))
-        if is_invalid and not self.is_denied:
-            raise InvalidInputError
-        self.rests_on_arguments = call.was_read
+        self._said: dict[Decider, Decision] = {}
+        self._answers: dict[Decider, Decision] = {}
+        self._edits: list[tuple[str, dict[str, Any], Mapping[str, Any]]] = []  # each with the call that it was made to
+        self._strictest: Decider | None = None
+        self._rests_on_arguments = self._is_admitted = self._has_claimed = False
 
     @property
     def is_denied(self) -> bool:
@@ -62,111 +43,158 @@ class Ruling:
     @property
     def stops(self) -> bool:
         """Whether the graph halts or pauses here."""
-        return self._pause is not None or (self.is_denied and not self._replies)
+        return self.pause is not None or (self.is_denied and not self.replies)
+
+    def observed(self) -> list[Decision]:
+        return [decision for decider, decision in self._said.items() if decider.observes]
+
+    def weigh(self, deciders: Iterable[Decider] | None = None) -> Waits[None]:
+        """Raises InvalidInputError if a decider needs arguments that the tool refuses, unless another denies anyway."""
+        call, is_invalid = self.call, False
+        for decider in self.deciders if deciders is None else deciders:
+            decide = partial(decider.decide, call)
+            try:
+                self._said[decider] = (yield decide) if decider.blocks else (yield from _once_scored(decide))
+            except InvalidInputError:
+                is_invalid = True
+            except Exception as error:
+                self._said[decider] = _failure(call, error)
+        self._conclude()
+        if is_invalid and not self.is_denied:
+            raise InvalidInputError
+
+    def settle(self, may_ask: bool = True) -> Waits[None]:
+        """Go on until the call is let through, denied or paused or, without `may_ask`, needs a person."""
+        while not self.is_denied and self.pause is None:
+            is_pending = self.decision is not None and self.decision.outcome == "pending"
+            try:
+                if may_ask and not self._has_claimed:
+                    yield from self._take_saved_answer()
+                elif is_pending and may_ask:
+                    yield from self._ask()
+                elif is_pending or self._is_admitted or self._admit():
+                    return
+                else:
+                    yield from self.weigh(each for each in self.deciders if each.needs_history)
+            except InvalidInputError:
+                raise
+            except Exception as error:
+                self.decision, self.replies = _failure(self.call, error), False
+        self.withdraw()
+
+    def spend(self) -> Waits[None]:
+        """Use up the approval, just before the tool starts. If another delivery of it has, ask again."""
+        if self.approval is None or self.is_denied or self.pause is not None or self.approval[1].result:
+            return
+        ledger, ticket = self.approval
+        try:
+            if (yield from ledger.spend(ticket, may_block=self.call.event_loop is not None)):
+                return
+            yield from self._pause_for(ledger, pending_by(self.call.tool, ticket.rule))
+        except Exception as error:
+            self.decision, self.replies = _failure(self.call, error), False
+        self.withdraw()
+
+    def withdraw(self) -> None:
+        """Give up the call's place in the history, unless the tool has started."""
+        if self.admission is not None and not self.admission.has_started:
+            self.admission.release()
+            self.admission, self._is_admitted = None, False
 
     def covers(self, call: LiveCall) -> bool:
-        """Whether a call at a later gate is the one that was ruled on."""
+        """Whether a call at a later gate is the one that was ruled on. It gets a reviewer's edits here."""
         own = self.call
         if call.call_id and own.call_id and call.call_id != own.call_id:
             return False
-        return not self.rests_on_arguments or call.matches(own.fingerprint(), own.generated())
+        for fingerprint, generated, arguments in self._edits:
+            if call.matches(fingerprint, generated):
+                call.edit(arguments)
+        return not self._rests_on_arguments or call.matches(own.fingerprint(), own.generated())
 
     def pass_to(self, call: LiveCall) -> None:
         call.take_over(self.call)
         self.call = call
 
-    def settle(self) -> Waits[None]:
-        """Get every approval that the call needs, until one is refused or needs a pause."""
-        while self._pending and not self.is_denied and self._pause is None:
-            decider, pending = self._pending[0]
-            answer = yield from self._seek_approval(decider, pending)
-            del self._pending[0]
-            self.decision, self._replies, self.rests_on_arguments = answer, decider.replies, True
+    def _conclude(self) -> None:
+        self.decision, self._rests_on_arguments = None, self.call.was_read
+        for decider, said in self._said.items():
+            if not decider.observes:
+                decision = said.given(self._answers.get(decider))
+                if self.decision is None or _rank(decision, decider.replies) < _rank(self.decision, self.replies):
+                    self.decision, self.replies, self._strictest = decision, decider.replies, decider
+        if self.review is not None and self.review.kind == "respond":
+            self.replies = True
 
-    def enforce(self, in_tool_span: bool) -> None:
-        """Record the ruling, and raise if it stops the graph."""
-        stop, attempt = self._stop(), self.call.attempt
-        if attempt is not None and isinstance(stop, ToolExecutionBlockedError):
-            attempt.halt(stop)
-        elif attempt is not None and self._pause is not None:
-            attempt.pause(self._pause)
-        if self.is_recorded and stop is None:
+    def _admit(self) -> bool:
+        if (admitted := not any(each.needs_history for each in self.deciders) or self.call.admit()) is False:
+            return False
+        if admitted is not True and self.call.attempt is not None:
+            self.admission, self._rests_on_arguments = admitted, True
+            self.call.attempt.release_on_failure(admitted, self.call.task_id)
+        self._is_admitted = True
+        return True
+
+    def _take_saved_answer(self) -> Waits[None]:
+        """It stands even if no rule holds the call any more, as when the reviewer resumes with their own context."""
+        self._has_claimed = True
+        ledger = self.call.attempt and self.call.attempt.ledger(create=False)
+        pausing = [each for each in self.deciders if not each.observes and not each.has_approver]
+        if not ledger or not pausing or not (ticket := ledger.claim(self.call)):
             return
-        with self._span(in_tool_span) as span:
-            self._record(span)
-            if stop is not None:
-                raise stop
-
-    def error(self) -> ToolExecutionBlockedError:
-        decision = self.decision or denial(self.call.tool, "policy_error")
-        error = ToolExecutionBlockedError(decision.message, tool=self.call.tool, rule=decision.rule)
-        if decision.approval == "unavailable" and not decision.outside_reason:
-            error.add_note(_HOW_TO_ASK)
-        return error
-
-    def _add(self, decider: Decider, decision: Decision) -> None:
-        if decider.observes:
-            self._unrecorded.append((decision, True))
-            return
-        if decision.outcome == "pending":
-            self._pending.append((decider, decision))
-        current = self.decision
-        if current is None or _rank(decision, decider.replies) < _rank(current, self._replies):
-            self.decision, self._replies = decision, decider.replies
-
-    def _seek_approval(self, decider: Decider, pending: Decision) -> Waits[Decision]:
-        call = self.call
-        try:
-            call.shown()  # nobody is asked about input that the tool refuses
-            if not decider.has_approver:
-                return (yield from self._answer_across_pause(pending))
-            answer: Decision = yield partial(decider.seek_approval, call, pending)
-        except InvalidInputError:
-            raise
-        except TimeoutError:
-            answer = pending.answered(call.tool, "timeout")
-        except Exception as error:
-            answer = _failure(call, error, pending.rule)._replace(approval="unavailable")
-        self._unrecorded.append((pending, False))
-        return answer
-
-    def _answer_across_pause(self, pending: Decision) -> Waits[Decision]:
-        call = self.call
-        ledger = None if call.attempt is None else call.attempt.ledger()
-        if ledger is None:
-            return pending.answered(call.tool, "unavailable")
-        ticket = self.approval[1] if self.approval else ledger.claim(call)  # one answer serves every policy
-        if ticket is None:
-            # The process that resumes may hold none of the scores that a later rule will ask for.
-            needs_triage = any(decider.needs_grounding for decider in self.deciders)
-            triage = (yield from _once_scored(call.grounding))["triage"] if needs_triage else None
-            self._pause, is_ours = ledger.ask(call, pending.request(call), triage)
-            self.is_recorded = not is_ours
-            return pending
         self.approval = (ledger, ticket)
-        return pending.answered(call.tool, "approved" if ticket.approved else "rejected")
+        held = [each for each in pausing if self._said[each].outcome == "pending"]  # one answer serves them all
+        pending = {each: self._said[each] for each in held} or {pausing[0]: pending_by(self.call.tool, ticket.rule)}
+        yield from self._take(ticket.answer, pending, ticket.rule)
 
-    def _stop(self) -> Exception | None:
-        if self._pause is not None:
-            return GraphInterrupt((self._pause,))
-        return self.error() if self.stops else None
+    def _ask(self) -> Waits[None]:
+        call, decider, pending = self.call, self._strictest, self.decision
+        assert decider is not None and pending is not None
+        call.shown()  # nobody is asked about input that the tool refuses
+        if decider.has_approver:
+            self.answered.append(pending)
+            try:
+                answer = yield partial(decider.seek_approval, call, pending)
+            except TimeoutError:
+                answer = pending.answered(call.tool, "timeout")
+            except Exception as error:
+                answer = _failure(call, error, pending.rule)._replace(approval="unavailable")
+        elif ledger := call.attempt and call.attempt.ledger():
+            return (yield from self._pause_for(ledger, pending))
+        else:
+            answer = pending.answered(call.tool, "unavailable")
+        if not isinstance(answer, Decision):
+            return (yield from self._take(answer, {decider: self._said[decider]}, pending.rule))
+        self._answers[decider] = answer
+        return self._conclude()
 
-    def _span(self, in_tool_span: bool) -> AbstractContextManager[Span | None]:
-        return (
-            nullcontext(live.tool_span()) if in_tool_span else live.unrun_tool_span(self.call.tool, self.call.call_id)
-        )
+    def _take(self, answer: object, pending: Mapping[Decider, Decision], rule: str) -> Waits[None]:
+        """Apply a person's answer to these decisions. `rule` is the one that they were shown."""
+        call = self.call
+        self.review = review = read_review(answer, call.tool, call.shown())
+        shown, is_edited = (call.fingerprint(), call.generated()), False
+        answers = {each: said.reviewed(call.tool, rule, review) for each, said in pending.items()}
+        try:
+            is_edited = review.arguments is not None and call.edit(review.arguments)
+        except InvalidInputError:
+            refusal = denial(call.tool, rule, "the tool cannot take the edited arguments")._replace(approval="rejected")
+            answers = dict.fromkeys(pending, refusal)
+        if not is_edited:
+            self._answers |= answers
+            return self._conclude()
+        self._edits.append((*shown, review.arguments or {}))
+        self._answers = {each: answers[each]._replace(held=said.held or (said,)) for each, said in pending.items()}
+        self._has_claimed = False
+        self.withdraw()
+        return (yield from self.weigh())
 
-    def _record(self, span: Span | None) -> None:
-        if self.is_recorded:
-            return
-        self.is_recorded = True
-        if self.decision is not None:
-            self._unrecorded.append((self.decision, False))
-        for decision, observed in self._unrecorded:
-            with _shield:
-                event = registry.audit().write(decision, observed, self.call.attributes, self.call.recorded, span)
-                for other in _callback_spans():
-                    other.add_event(attributes.POLICY_EVENT, event)
+    def _pause_for(self, ledger: Ledger, pending: Decision) -> Waits[None]:
+        """The process that resumes may hold none of the scores that a rule will ask for, so they are saved too."""
+        grounding: Mapping[str, Any] = {}
+        for decider in self.deciders:
+            if decider.needs_grounding:
+                grounding = yield from _once_scored(partial(self.call.grounding, decider.untrusted))
+        self.pause, is_ours = ledger.ask(self.call, pending, grounding)
+        self.decision, self.is_recorded = pending, not is_ours
 
 
 def _once_scored(function: Callable[[], T]) -> Waits[T]:
@@ -177,17 +205,8 @@ def _once_scored(function: Callable[[], T]) -> Waits[T]:
             yield error.scores
 
 
-def _callback_spans() -> list[Span]:
-    """A GroundlensLangGraphCallback keeps spans of its own, and has none for the tool yet: these are the node's."""
-    manager = (var_child_runnable_config.get() or {}).get("callbacks")
-    if not isinstance(manager, BaseCallbackManager) or manager.parent_run_id is None:
-        return []
-    handlers = [handler for handler in manager.handlers if isinstance(handler, SpanHandler)]
-    return [span for handler in handlers if (span := handler.span_around(manager.parent_run_id))]
-
-
-def _rank(decision: Decision, replies: bool) -> tuple[int, bool]:
-    return STRICTEST_FIRST.index(decision.outcome), replies
+def _rank(decision: Decision, replies: bool) -> tuple[int, bool, bool]:
+    return STRICTEST_FIRST.index(decision.outcome), decision.approval is None and decision.outcome == "allow", replies
 
 
 def _failure(call: LiveCall, error: Exception, rule: str = "policy_error") -> Decision:

@@ -26,7 +26,9 @@ class Arguments(NamedTuple):
     fit: bool = True  # False if one cannot be read as its declared type
     declared: Collection[str] = ()
     defaulted: tuple[str, ...] = ()
-    generated: Mapping[str, str] = {}  # those that a default factory made, each with its key in the input
+    generated: tuple[str, ...] = ()  # those that a default factory made
+    keys: Mapping[str, str] = {}  # in the input, of those that have an alias
+    injected: Collection[str] = ()
 
 
 class _Field(NamedTuple):
@@ -52,16 +54,17 @@ def read_arguments(tool: BaseTool, parsed: tools.Parsed, validated_input: Mappin
     values = {names[n] if n < len(names) else f"{UNNAMED}{n or ''}": value for n, value in enumerate(positional)}
     values |= {name: value for name, value in keywords.items() if name not in hidden}
     if isinstance(schema, dict):
-        return _by_json_schema(values, schema)._replace(declared=names)
+        return _by_json_schema(values, schema)._replace(declared=names, injected=hidden)
     fit = (is_model and validated_input is not None) or _coerce(values, fields.visible)
     given = {*(keywords if validated_input is None else validated_input), *(list(values)[: len(positional)])}
     unset = {name: field for name, field in fields.visible.items() if name not in given and field.alias not in given}
-    generated = {name: field.alias or name for name, field in unset.items() if field.is_generated and name in values}
+    generated = tuple(name for name, field in unset.items() if field.is_generated and name in values)
+    keys = {name: field.alias for name, field in fields.visible.items() if field.alias}
     if missing := [name for name in fields.visible if name not in values]:
         own = _parameters(_function(tool)).visible  # where the schema's default is not passed, the function's applies
         defaults = {name: (own.get(name) or fields.visible[name]).default for name in missing}
         values |= {name: default for name, default in defaults.items() if default is not _EMPTY}
-    return Arguments(values, fit, names or [UNNAMED], tuple(unset), generated)
+    return Arguments(values, fit, names or [UNNAMED], tuple(unset), generated, keys, hidden)
 
 
 def without_plumbing(tool: BaseTool, keywords: Mapping[str, Any]) -> dict[str, Any]:
