@@ -25,10 +25,6 @@ class Message(NamedTuple):
     call_id: str = ""  # of the call that a tool message answers
     source: str = ""  # the middleware that wrote it
 
-    @property
-    def message(self) -> "Message":
-        return self
-
 
 def role_named(name: str) -> str:
     name = name.lower().removesuffix("messagechunk")

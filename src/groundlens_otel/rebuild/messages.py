@@ -1,1 +1,0 @@
-from .exchanges import *  # noqa: F403

@@ -1,1 +1,0 @@
-from .recorded import *  # noqa: F403
