@@ -1,6 +1,6 @@
-"""How fast span exports are read, and how a large report behaves in a browser.
+"""How fast span exports are read.
 
-    python -m benchmarks.reading [--spans 100000] [--no-large] [--no-browser]
+    python -m benchmarks.reading [--spans 100000] [--no-large]
 
 `check` is compared with a script that only parses each line: whole processes, in turns, best CPU time of five.
 """
@@ -9,11 +9,9 @@ import argparse
 import itertools
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from langchain_core.messages import HumanMessage
@@ -26,6 +24,10 @@ from groundlens_otel.scripted import ScriptedChatModel
 
 COMMAND = [sys.executable, "-c", "from groundlens_otel.cli import main; main()"]
 BARE = [sys.executable, "-c", "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"]
+ONE_AT_A_TIME = (
+    "import sys; from groundlens_otel.cli.reading import stored_traces\n"
+    "with stored_traces(sys.argv[1:]) as traces: sum(map(len, traces))"
+)
 
 
 @tool
@@ -72,43 +74,15 @@ def measure(command):
     return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def time_in_browser(page_file):
-    from playwright.sync_api import sync_playwright
-
-    until_painted = """async (code) => {
-        const start = performance.now();
-        const field = document.querySelector(".search input");
-        if (code.startsWith("search ")) { field.value = code.slice(7); field.dispatchEvent(new Event("input")); }
-        else document.querySelector(code).click();
-        await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-        return performance.now() - start;
-    }"""
-    actions = {
-        "filter": "[data-filter=trusted]",
-        "show all": "[data-filter='']",
-        "search": "search 319 euros",
-        "clear": "search ",
-        "sort": "th.c-time button",
-    }
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        start = time.perf_counter()
-        page.goto(page_file.as_uri())
-        print(f"  opens in {time.perf_counter() - start:.2f} s")
-        page.wait_for_timeout(2000)
-        print("  " + ", ".join(f"{name} {page.evaluate(until_painted, code):.0f} ms" for name, code in actions.items()))
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--spans", type=int, default=100_000)
     parser.add_argument("--no-large", action="store_true", help="skip the file of ten times the size")
-    parser.add_argument("--no-browser", action="store_true")
     options = parser.parse_args()
     print(f"Python {sys.version.split()[0]}, {os.cpu_count()} cores")
     with tempfile.TemporaryDirectory() as folder:
         group, spans = record_runs(Path(folder, "runs.jsonl"))
-        file, page = Path(folder, "spans.jsonl"), Path(folder, "report.html")
+        file = Path(folder, "spans.jsonl")
         check = [*COMMAND, "check", file, "--max-flagged", 10**9]
         for per_line in (1, 512):
             write_copies(file, group, spans, options.spans, per_line)
@@ -120,11 +94,9 @@ def main():
             write_copies(file, group, spans, 10 * options.spans, per_line)
             large, peak = measure(check)
             print(f"{10 * options.spans:,} spans: check {large:.1f} s, {large / seconds:.1f} times; peak {peak:.0f} MB")
-        write_copies(file, group, spans, 500 * len(spans), per_line)
-        seconds, _ = measure([*COMMAND, "report", file, "-o", page])
-        print(f"A report of 1,000 traces: written in {seconds:.1f} s, {page.stat().st_size / 1e6:.0f} MB")
-        if not options.no_browser:
-            time_in_browser(page)
+        write_copies(file, group, spans, options.spans, per_line)
+        seconds, peak = measure([sys.executable, "-c", ONE_AT_A_TIME, file])
+        print(f"{options.spans:,} spans as whole traces, one at a time: {seconds:.1f} s; peak {peak:.0f} MB")
 
 
 if __name__ == "__main__":

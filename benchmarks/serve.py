@@ -31,6 +31,7 @@ from groundlens_otel import attributes
 from groundlens_otel.grounding import UnscorableError, make_scorer
 from groundlens_otel.rebuild.formats.otlp_proto import from_request
 from groundlens_otel.rebuild.recorded import Recorded
+from groundlens_otel.rebuild.steps import is_model_call
 from groundlens_otel.serve.otlp import TRACES
 
 ANSWERS_PER_REQUEST = 20
@@ -117,8 +118,8 @@ def replica(scorer):
 
 
 def answers_in(request):
-    recorded = Recorded(from_request(request))
-    for call in recorded.unscored():
+    recorded = Recorded(spans := from_request(request))
+    for call in filter(is_model_call, spans):
         with suppress(UnscorableError):
             yield recorded.answer(call)
 

@@ -22,12 +22,12 @@ processors:
       - conditions: &stripping ["${env:STRIP_CONTENT:-false} == true"]
         statements:
           - delete_matching_keys(span.attributes, "^gen_ai\\.(input\\.messages|output\\.messages|system_instructions|tool\\.(description|definitions|call\\.arguments|call\\.result)|retrieval\\.(query\\.text|documents))$")
-          - delete_matching_keys(span.attributes, "^groundlens\\.(context|explanation)$")
+          - delete_matching_keys(span.attributes, "^groundlens\\.(context|explanation|tool\\.schemas|policy\\.(context|metadata|edited_arguments|review_message))$")
           - replace_pattern(span.attributes["groundlens.findings"], ",\"(text|evidence)\":(null|\"([^\"\\\\]|\\\\.)*\")", "")
           - set(span.status.message, "")
       - conditions: *stripping
         statements:
-          - delete_matching_keys(spanevent.attributes, "^(gen_ai\\.tool\\.call\\.arguments|gen_ai\\.evaluation\\.explanation|langgraph\\.interrupt\\.value|exception\\.(message|stacktrace))$")
+          - delete_matching_keys(spanevent.attributes, "^(gen_ai\\.tool\\.call\\.arguments|gen_ai\\.evaluation\\.explanation|groundlens\\.policy\\.(context|metadata|edited_arguments|review_message)|langgraph\\.interrupt\\.value|exception\\.(message|stacktrace))$")
     log_statements:
       - conditions: *stripping
         statements:

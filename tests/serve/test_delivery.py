@@ -12,6 +12,8 @@ from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
+from groundlens_otel.backends.directory import backend_named
+from tests.rebuild.runs import NumberScorer
 from tests.serve.wire import FALSE, Sink, call, chat, eventually, http, post, request, span
 
 
@@ -159,6 +161,7 @@ def test_metrics_count_each_forwarded_answer_once_under_its_own_service(replica,
     assert (service, answers.as_int) == ("shop", 1)
     assert labels == {
         "langgraph.node": "answer",
+        "groundlens.role": "answer",
         "gen_ai.request.model": "scripted",
         "groundlens.method": "claims",
         "groundlens.triage": "flagged",
@@ -178,3 +181,29 @@ def test_the_number_of_services_in_metrics_is_bounded(replica, sink):
     replica.stop()
     counts = {service: point.as_int for service, _, point in sink.points("groundlens.unscored")}
     assert (len(counts), counts["_OTHER"]) == (101, 50)
+
+
+def test_a_run_s_final_answer_is_counted_once_though_it_has_a_subgraph(replica, sink):
+    outer = span("run", {"gen_ai.operation.name": "invoke_workflow", "gen_ai.workflow.name": "shop"})
+    node = span("node", {"langgraph.node": "ask"}, parent=outer)
+    inner = span("run", {"gen_ai.operation.name": "invoke_agent"}, parent=node)
+    post(replica.http, request(chat(FALSE, parent=inner), inner, node, outer))
+    replica.stop()
+    ((_, labels, point),) = sink.points("groundlens.final_answers")
+    assert (labels, point.as_int) == ({"gen_ai.workflow.name": "shop", "groundlens.final.triage": "flagged"}, 1)
+
+
+def test_a_batch_that_is_sent_again_is_scored_once_and_its_score_sent_once(start, sink):
+    scorer, batch = NumberScorer(), request(chat(FALSE))
+    replica = start(scorer, backend=backend_named("phoenix", sink.url))
+    sink.status = 503
+    assert [post(replica.http, batch).status for _ in range(2)] == [503, 503]
+    sink.status = 200
+    assert [post(replica.http, batch).status, post(replica.http, batch).status] == [200, 200]
+    assert post(replica.http, b"", "/v1/logs").status == 200
+    replica.stop()
+    assert len(scorer.answers) == 1
+    assert [path for path, _ in sink.accepted].count("/v1/span_annotations?sync=false") == 1 == len(sink.accepted) - 2
+    assert [(each.text("groundlens.triage"), each.text("openinference.span.kind")) for each in sink.spans()] == [
+        ("flagged", "LLM")
+    ] * 2

@@ -37,34 +37,31 @@ class ServerError(OSError):
 class Connection:
     """`name` says whose server it is. A user and password in `url` are sent as Basic authentication.
 
-    The proxy and CA variables that `requests` knows apply. `options` are its own, such as `verify` and `cert`.
+    The proxy and CA variables that `requests` knows apply. `verify` and `cert` are its options too.
     """
 
-    def __init__(self, name: str, url: str, headers: Mapping[str, str], timeout: float = 60, **options: Any) -> None:
+    def __init__(self, name: str, url: str, headers: Mapping[str, str], timeout: float = 60, verify: str | None = None, cert: Any = None) -> None:
         parts = urlsplit(url)
         self.url = without_password(url).rstrip("/")
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise ValueError(f"The endpoint of {name} must be an http or https URL, not {self.url!r}.")
         self.name = f"{name} at {self.url}"
-        self.timeout = timeout
+        self._timeout = timeout
         self._headers = {key.lower(): value.strip() for key, value in headers.items()}
         if parts.username:
             self._headers["authorization"] = basic(unquote(parts.username), unquote(parts.password or ""))
         for key, value in self._headers.items():
             if not _is_header(f"{key}: {value}"):
                 raise ValueError(f"The {key!r} header for {name} has a character that a header cannot hold.")
-        if "authorization" in self._headers:
-            options["auth"] = lambda request: request  # or an entry in ~/.netrc would replace it
-        self._options = options
+        self._verify, self._cert = verify, cert
         self._threads = threading.local()  # so that no two threads, and no forked child, share a socket
 
     def request(self, method: str, path: str, headers: Mapping[str, str] = {}, **options: Any) -> requests.Response:
         """A successful response, or ServerError. Redirects are not followed unless asked for: one may turn a POST
         into a GET that succeeds, and would take a key to another host."""
-        session = vars(self._threads).get("session") or vars(self._threads).setdefault("session", requests.Session())
-        options = {"timeout": self.timeout, "allow_redirects": False, **self._options, **options}
+        options = {"timeout": self._timeout, "allow_redirects": False, **options}
         try:
-            response: requests.Response = session.request(
+            response = self._session().request(
                 method, self.url + path, headers={**self._headers, **headers}, **options
             )
             if response.status_code >= 300:
@@ -81,6 +78,16 @@ class Connection:
             return response.json()
         except ValueError:
             raise ServerError(f"{self.name} did not answer with JSON; check the address", 200) from None
+
+    def _session(self) -> requests.Session:
+        session: requests.Session | None = getattr(self._threads, "session", None)
+        if session is None:
+            session = self._threads.session = requests.Session()
+            # Read once: going through the environment for each request would cost more than the request does.
+            found = session.merge_environment_settings(self.url, {}, None, self._verify, self._cert)
+            session.proxies, session.verify, session.cert = found["proxies"], found["verify"], found["cert"]
+            session.trust_env = False
+        return session
 
     def _refusal(self, response: requests.Response) -> ServerError:
         status = response.status_code

@@ -10,6 +10,7 @@ from ..backends.courier import any_value
 from ..common.shield import Shield
 from ..grounding.types import Scorer
 from ..history.past import SpanId
+from ..rebuild import dialects
 from ..rebuild.formats.otlp_proto import from_request
 from ..rebuild.recorded import Updates, score_spans, updated
 from ..rebuild.repeats import counted_once
@@ -36,8 +37,9 @@ class SpanBatch:
                     self.waiting.append(record)
 
     def score(self, scorer: Scorer, memory: TraceMemory) -> list[SpanRecord]:
-        """Returns the model calls that got a verdict or an unscored reason."""
+        """Returns the model calls that got a verdict or an unscored reason, and the runs that got a final verdict."""
         changes: Updates = {}
+        runs: list[SpanRecord] = []
         # Spans that we cannot read are forwarded as they are: refused, they would be sent again for ever.
         with _shield:
             records = [record for record, _ in self._spans]
@@ -46,7 +48,10 @@ class SpanBatch:
             memory.remember(updated(records, changes))
             for record, span in self._spans:
                 _write(span, changes.get(record.key, {}))
-        return updated((call for call in self.waiting if call.key in changes), changes)
+            ours = {span.key for span in known if dialects.role(span) != "other"}
+            graphs = (span for span in records if attributes.FINAL_TRIAGE in changes.get(span.key, ()))
+            runs = [graph for graph in graphs if (graph.trace_id, graph.parent_id) not in ours]
+        return updated([*(call for call in self.waiting if call.key in changes), *runs], changes)
 
 
 def _write(span: Span, values: Mapping[str, Any]) -> None:

@@ -35,20 +35,29 @@ class ServiceMeters:
             self._of(call.service).queue_changed(by)
 
     def count(self, call: SpanRecord) -> None:
-        """Once for each call: when one replica fails, the gateway sends the others their shares again."""
+        """Once for each call or run: when one replica fails, the gateway sends the others their shares again."""
         if call.key in self._counted:
             return
         self._counted[call.key] = None
+        metrics, context = self._of(call.service), _context(call)
+        if attributes.FINAL_TRIAGE in call.attributes:
+            keys = (attributes.WORKFLOW_NAME, attributes.AGENT_NAME, attributes.FINAL_TRIAGE)
+            metrics.final_answer({key: call.text(key)[:_LONGEST_LABEL] or None for key in keys}, context)
+            return
         names = {
+            attributes.ROLE: call.text(attributes.ROLE),
             attributes.NODE: dialects.node_name(call),
             attributes.REQUEST_MODEL: call.text(attributes.REQUEST_MODEL) or dialects.model_name(call),
         }
         labels = {key: name[:_LONGEST_LABEL] for key, name in names.items() if name}
         if is_step(call):
             lag = max(time.time_ns() - call.end_ns, 0) / 1e9
-            self._of(call.service).scored(score_of(call), lag, labels, _context(call))
+            score = score_of(call)
+            metrics.scored(score, lag, labels, context)
+            if score.judge_failure or score.method == "judge":
+                metrics.judged(score.judge_failure or score.triage)
         else:
-            self._of(call.service).unscored(call.text(attributes.UNSCORED_REASON), labels, _context(call))
+            metrics.unscored(call.text(attributes.UNSCORED_REASON), labels, context)
 
     def collect(self) -> ExportMetricsServiceRequest:
         request = ExportMetricsServiceRequest()
