@@ -5,7 +5,7 @@ import pytest
 from groundlens_otel import load_traces
 from groundlens_otel.backends.directory import store_at
 from groundlens_otel.backends.feedback import Feedback
-from groundlens_otel.backends.labels import judgements
+from groundlens_otel.backends.judgements import judgements
 
 ID = "ab" * 16
 

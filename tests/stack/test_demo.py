@@ -21,6 +21,7 @@ from tests.stack.programs import COMMAND, Collector, environment
 
 SERVICE = "groundlens-demo"
 QUERIES = targets("prometheus")
+NOT_IN_THE_DEMO = ("Final answers flagged", "Let through unscored", "Requests to the judge")
 SEARCHES = targets("jaeger")
 
 
@@ -94,6 +95,9 @@ def test_reports_from_jaeger_and_from_the_collectors_file_equal_the_one_from_mem
 def test_every_query_of_every_panel_returns_data(demo, prometheus, name):
     target = QUERIES[name]
     found = values(prometheus, target)
+    if any(title in name for title in NOT_IN_THE_DEMO):
+        assert not any(found)
+        return
     assert found
     assert found == pytest.approx(values(prometheus, target, service=SERVICE))
     assert not values(prometheus, target, service="another")
@@ -126,6 +130,9 @@ def test_the_panels_count_exactly(demo, prometheus):
     assert shown("grounding.json: Scored answers") == shown("grounding.json: Answers by triage") == len(steps)
     assert shown("grounding.json: Flag rate") == pytest.approx(len(flagged) / len(steps))
     assert shown("health.json: Unscored calls by reason") == sum(trace.unscored_calls for trace in demo)
+    assert shown("grounding.json: Final answers") == shown("grounding.json: Runs with a flagged step") == 1
+    guard = ("Caught by a guard", "Repaired by a retry", "Replaced by a fallback")
+    assert [shown(f"grounding.json: {title}") for title in guard] == [2, 1, 1]
     for node, count in Counter(step.node_name for step in flagged).items():
         assert shown("grounding.json: Flagged answers", node=node) == count
     for node, count in Counter(decision.node_name for decision in denials).items():

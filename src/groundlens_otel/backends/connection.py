@@ -40,7 +40,15 @@ class Connection:
     The proxy and CA variables that `requests` knows apply. `verify` and `cert` are its options too.
     """
 
-    def __init__(self, name: str, url: str, headers: Mapping[str, str], timeout: float = 60, verify: str | None = None, cert: Any = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        url: str,
+        headers: Mapping[str, str],
+        timeout: float = 60,
+        verify: str | None = None,
+        cert: Any = None,
+    ) -> None:
         parts = urlsplit(url)
         self.url = without_password(url).rstrip("/")
         if parts.scheme not in ("http", "https") or not parts.hostname:
@@ -61,9 +69,7 @@ class Connection:
         into a GET that succeeds, and would take a key to another host."""
         options = {"timeout": self._timeout, "allow_redirects": False, **options}
         try:
-            response = self._session().request(
-                method, self.url + path, headers={**self._headers, **headers}, **options
-            )
+            response = self._session().request(method, self.url + path, headers={**self._headers, **headers}, **options)
             if response.status_code >= 300:
                 raise self._refusal(response)
         except requests.RequestException as error:

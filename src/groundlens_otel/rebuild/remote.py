@@ -12,7 +12,7 @@ from ..backends.backend import Store
 from ..backends.connection import ServerError, without_password
 from ..backends.directory import store_at
 from ..backends.feedback import NAME, Feedback, verdict_on
-from ..backends.labels import judgements
+from ..backends.judgements import judgements
 from ..backends.search import Search
 from ..common.terminal import printable
 from ..grounding.types import UnscorableError
