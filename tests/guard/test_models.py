@@ -230,3 +230,22 @@ def test_other_middlewares_own_calls_are_left_alone(recording):
     with_middleware(AnswerGuard("replace"), turns(WRONG), after=[summarize]).invoke(ASK)
     assert (notes, actions(recording)) == ([WRONG], ["replace"])
     assert turns(WRONG).invoke("?").content == WRONG
+
+
+@pytest.mark.parametrize("decision", ["approve", "edit"])
+def test_a_providers_structured_output_is_reviewed(recording, decision):
+    strategy = pytest.importorskip("langchain.agents.structured_output").ProviderStrategy
+    answer = {"type": decision, "edited_action": {"name": "answer", "args": {"answer": "Ask us."}}}
+    with stand_in(as_json(WRONG)) as server:
+        guard, saver = AnswerGuard("pause"), InMemorySaver()
+        graph = with_middleware(guard, server.openai(), response_format=strategy(Quote), checkpointer=saver)
+        graph.invoke(ASK, THREAD)
+        result = graph.invoke(Command(resume=answer), THREAD)
+    assert result["structured_response"].answer == {"approve": WRONG, "edit": "Ask us."}[decision]
+    assert len(server.requests) == 1
+
+
+def test_a_wrapped_model_serves_a_deep_agent_and_writes_its_summaries_unguarded(recording, run):
+    chat = AnswerGuard("replace").wrap(turns(WRONG))
+    assert run(pytest.importorskip("deepagents").create_deep_agent(chat), ASK)["messages"][-1].content == FALLBACK
+    assert run(chat, "Sum up.", {"metadata": {"lc_source": "summarization"}}).content == WRONG

@@ -33,7 +33,7 @@ from tests.guard.kit import (
     said,
     turns,
 )
-from tests.support import THREAD
+from tests.support import THREAD, WordScorer
 
 MODES = ["messages", "updates", "values", "custom", "debug", "tasks", "checkpoints"]
 HELLO = "Thanks for asking."
@@ -249,3 +249,11 @@ def test_however_the_text_is_cut_only_its_cleared_start_leaves(recording, senten
         assert text[: text.index("$239")].startswith(released.removesuffix(FALLBACK).strip())
     else:
         assert released == text
+
+
+def test_the_judge_has_the_last_word_and_is_not_overheard(traced, method):
+    opinion = '{"findings": [{"part": 1, "quote": "$239", "status": "contradicted", "reason": "It is $100."}]}'
+    recording = traced(scorer=WordScorer(), judge=turns(opinion, '{"findings": []}'), judge_on="always")
+    graph = invoking(AnswerGuard(), turns(LOOK_UP, WRONG, RIGHT))
+    assert said(heard(graph, method=method)) == RIGHT
+    assert [span.attributes["groundlens.method"] for span in recording.spans("chat")[1:]] == ["judge", "judge"]

@@ -57,11 +57,9 @@ def _set(watch: _Watch | None) -> Iterator[None]:
 
 
 def _guarded(model: BaseChatModel, arguments: dict[str, Any]) -> Any:
-    """None for a call that other middleware makes for itself, which has an `lc_source` or a graph of its own."""
-    if (watch := _watch.get()) is None:
-        return None
-    metadata = arguments.get("metadata") or {}
-    if "lc_source" in metadata or metadata.get(_TASK, watch.task) != watch.task:
+    """None outside the middleware, and inside a graph that other middleware runs for itself."""
+    watch = _watch.get()
+    if watch is None or (arguments.get("metadata") or {}).get(_TASK, watch.task) != watch.task:
         return None
     return guard_models_in(model, watch.guard)
 

@@ -51,6 +51,9 @@ class Vetting:
                 yield from self._resume(pause, pause.shown)
             else:
                 yield from self._attempts(pause)
+        except BaseException as error:
+            self._call.finish(error=error)  # unless the model has already answered
+            raise
         finally:
             self._call.withhold()
 
@@ -86,14 +89,10 @@ class Vetting:
 
     def _ask(self, prompt: list[BaseMessage]) -> Steps[ChatResult]:
         request = self._request
-        try:
-            if self._model_streams:
-                result = yield from self._read_stream(prompt)
-            else:
-                result = yield self._in_call(lambda: request.generate(prompt), lambda: request.agenerate(prompt))
-        except BaseException as error:
-            self._call.finish(error=error)
-            raise
+        if self._model_streams:
+            result = yield from self._read_stream(prompt)
+        else:
+            result = yield self._in_call(lambda: request.generate(prompt), lambda: request.agenerate(prompt))
         self._call.finish(result)
         return result
 

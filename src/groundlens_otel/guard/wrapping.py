@@ -9,6 +9,7 @@ from langchain_core.runnables.configurable import DynamicRunnable
 from langchain_core.runnables.retry import RunnableRetry
 from langgraph.errors import GraphBubbleUp
 
+from ..history.messages import SUMMARY
 from ..internals.chat_models import SilentRequest, StandInChatModel, id_in_events
 from .driving import Steps, adrive, drive
 from .options import GuardOptions, UngroundedAnswerError
@@ -31,6 +32,12 @@ class GuardedChatModel(StandInChatModel):
     def with_retry(self, **kwargs: Any) -> Any:
         return guard_models_in(self.inner.with_retry(**kwargs), self.guard)
 
+    def generate(self, *args: Any, **kwargs: Any) -> Any:
+        return (self.inner if _is_internal(kwargs) else super()).generate(*args, **kwargs)
+
+    async def agenerate(self, *args: Any, **kwargs: Any) -> Any:
+        return await (self.inner if _is_internal(kwargs) else super()).agenerate(*args, **kwargs)
+
     def _generate(self, messages: Prompt, stop: Any = None, run_manager: Any = None, **kwargs: Any) -> Any:
         (result,) = drive(self._steps(messages, {"stop": stop, **kwargs}, Manner()))
         return result
@@ -49,6 +56,12 @@ class GuardedChatModel(StandInChatModel):
 
     def _steps(self, prompt: Prompt, options: dict[str, Any], manner: Manner) -> Steps[None]:
         return Vetting(self.guard, SilentRequest(self.inner, options), prompt, manner).steps()
+
+
+def _is_internal(arguments: dict[str, Any]) -> bool:
+    """Middleware borrows an agent's model for work of its own, and a fallback must not take a summary's place."""
+    metadata = arguments.get("metadata") or {}
+    return "lc_internal_call" in metadata or metadata.get("lc_source") == SUMMARY
 
 
 def guard_models_in(runnable: Any, guard: GuardOptions) -> Any:
