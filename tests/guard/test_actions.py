@@ -63,6 +63,11 @@ def test_a_retry_is_told_the_fault_and_repairs_it(recording, build, run):
     assert "Guard: 1 repaired" in trace.summary()
 
 
+@pytest.mark.parametrize("second", ["", "Plan: charge $239."])
+def test_a_retry_that_looks_like_no_answer_is_still_checked(recording, second):
+    assert AnswerGuard().wrap(turns(WRONG, second)).invoke("?").content == FALLBACK
+
+
 def test_a_deep_agent_is_guarded(recording, run):
     messages = run(deep(AnswerGuard(), turns(LOOK_UP, WRONG, RIGHT)), ASK)["messages"]
     assert messages[-1].content == RIGHT

@@ -189,6 +189,12 @@ def test_a_retry_goes_on_from_what_was_released(recording, retry):
     assert by_sentence([f"{HELLO} {WRONG}"], [retry]) == [HELLO, f" {RIGHT}"]
 
 
+def test_a_flagged_sentence_stays_back_when_the_whole_gets_no_score(recording):
+    score = recording.scorer.score
+    recording.scorer.score = lambda answer: 1 / 0 if "Bye" in answer.response else score(answer)
+    assert by_sentence([f"{WRONG} Bye"], on_flagged="replace") == [FALLBACK]
+
+
 def test_a_full_stop_inside_a_number(recording):
     assert "".join(by_sentence(["It is $100.", "50 in all. Bye now."])) == "It is $100.50 in all. Bye now."
     assert not leaks(by_sentence(["It is $100.", "99 in all."], on_flagged="replace"), "100.99")

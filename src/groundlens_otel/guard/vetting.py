@@ -21,6 +21,7 @@ from .outlet import Outlet, merged
 from .pausing import Pause, Submission
 from .substitutes import fallback_for
 
+_EMPTY = GroundlensScore(0.0, 0.0, True, "unscored", "The reply was empty.")
 _UNSCORED = GroundlensScore(0.0, 0.0, True, "unscored", "The answer could not be checked in time.")
 
 
@@ -42,6 +43,7 @@ class Vetting:
         self._streams, self._model_streams = manner.streams, manner.streams and request.can_stream(manner.is_async)
         self._call = HeldCall.claim(prompt, lambda: request.parameters)
         self._outlet = Outlet(manner.message_id)
+        self._stopped_by: GroundlensScore | None = None
         self._spent: UsageMetadata | None = None  # on rejected attempts, which callbacks do not hear of
 
     def steps(self) -> Steps[None]:
@@ -63,14 +65,17 @@ class Vetting:
             call, goes_on = self._call, bool(outlet.sent)
             result = yield from self._ask(prompt)
             message: Any = result.generations[0].message
-            score = (yield from self._verdict(call.score(options.timeout))) if call.is_answer else None
-            if not call.is_answer or self._clears(score):
-                if call.is_answer and score is None:
-                    call.decide("pass")
-                if call.is_answer:
-                    outcome = "unscored" if score is None else "repaired" if retried else "passed"
-                else:
+            # Whatever it looks like, text that takes an answer's place is one.
+            is_answer = call.is_answer or (retried > 0 and not message.tool_calls)
+            score = (yield from self._score(message)) if is_answer else None
+            if not is_answer or self._clears(score):
+                if not is_answer:
                     outcome = "reworked" if retried else ""
+                elif score is None:
+                    outcome = "unscored"
+                    call.decide("pass")
+                else:
+                    outcome = "repaired" if retried else "passed"
                 rest = outlet.rest() if self._model_streams and not goes_on else None
                 yield self._deliver(result, outcome, rest)
                 return
@@ -85,6 +90,7 @@ class Vetting:
             call.withhold()
             prompt, retried = [*prompt, *ask_again(message, score, outlet.sent)], retried + 1
             self._spent, self._call = self._with_spent(message).usage_metadata, call.again(prompt)
+            self._stopped_by = None
             outlet.begin()
 
     def _ask(self, prompt: list[BaseMessage]) -> Steps[ChatResult]:
@@ -112,8 +118,10 @@ class Vetting:
                 yield outlet.release_all()
             while self._options.release == "sentence" and (text := outlet.next_sentence()):
                 if self._clears(score := (yield from self._verdict(call.score_part(text, self._options.timeout)))):
+                    self._stopped_by = None
                     yield outlet.release_sentence(checked=score is not None)
                 else:
+                    self._stopped_by = score
                     outlet.refuse()
         self._request.check_complete(chunks)
         return ChatResult(generations=[ChatGeneration(message=message_chunk_to_message(merged(chunks).message))])
@@ -130,6 +138,11 @@ class Vetting:
                 return await awaiting()
 
         return Wait(run, arun)
+
+    def _score(self, message: AIMessage) -> Steps[GroundlensScore | None]:
+        """Without a verdict on the whole, one that stopped the release of a sentence still stands."""
+        score = yield from self._verdict(self._call.score(self._options.timeout))
+        return score or self._stopped_by or (None if text_of(message).strip() or message.tool_calls else _EMPTY)
 
     def _verdict(self, future: Future[GroundlensScore]) -> Steps[GroundlensScore | None]:
         try:

@@ -33,10 +33,12 @@ class GuardedChatModel(StandInChatModel):
         return guard_models_in(self.inner.with_retry(**kwargs), self.guard)
 
     def generate(self, *args: Any, **kwargs: Any) -> Any:
-        return (self.inner if _is_internal(kwargs) else super()).generate(*args, **kwargs)
+        generate = self.inner.generate if _is_internal(kwargs) else super().generate
+        return generate(*args, **kwargs)
 
     async def agenerate(self, *args: Any, **kwargs: Any) -> Any:
-        return await (self.inner if _is_internal(kwargs) else super()).agenerate(*args, **kwargs)
+        agenerate = self.inner.agenerate if _is_internal(kwargs) else super().agenerate
+        return await agenerate(*args, **kwargs)
 
     def _generate(self, messages: Prompt, stop: Any = None, run_manager: Any = None, **kwargs: Any) -> Any:
         (result,) = drive(self._steps(messages, {"stop": stop, **kwargs}, Manner()))

@@ -103,11 +103,9 @@ class HeldCall:
         """The verdict on some text of a reply that is still being written. It is recorded nowhere."""
         call = self._call
         draft = call.recorder.history.draft(call.as_if_answered(text), place_of(call))
-        self._last_part = (
-            text,
-            self._scoring.ask(draft.verdict, max(draft.characters, draft.prompt_characters), timeout),
-        )
-        return self._last_part[1]
+        asked = self._scoring.ask(draft.verdict, max(draft.characters, draft.prompt_characters), timeout)
+        self._last_part = text, asked
+        return asked
 
     def recall(self, score: GroundlensScore) -> None:
         """No model will be called: an answer that has this score comes back from its reviewer."""
