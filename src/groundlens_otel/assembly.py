@@ -149,20 +149,27 @@ def init_assembly(
     *,
     grpc_endpoint: str | None = None,
     timeout: float = 5.0,
+    org_id: str | None = None,
+    team_id: str | None = None,
 ) -> AssemblyContext:
     """Have a gateway decide on every tool call, within `timeout` seconds. `mode="sdk-only"` stays offline.
 
-    Checks go to port 50051 of the URL's host, or to `grpc_endpoint`, and use TLS if the URL is https.
+    Checks go to port 50051 of the URL's host, or to `grpc_endpoint`, and use TLS if the URL is https. The gateway
+    knows a registered agent by `org_id`, `team_id` and `agent_id` together.
     """
     mode = choice("mode", mode, _MODES)
-    url = (gateway_url or os.environ.get("AGENT_ASSEMBLY_GATEWAY_URL") or _DEFAULT_URL).strip()
+    url = _setting(gateway_url, "GATEWAY_URL") or _DEFAULT_URL
     client = AssemblyClient(agent_id or _DEFAULT_AGENT, url)
     with ExitStack() as undo:
         if mode != "sdk-only":
             from .policy.gateway import Gateway
 
-            key = (api_key or os.environ.get("AGENT_ASSEMBLY_API_KEY") or "").strip()
-            gateway = Gateway(url, key, grpc_endpoint, timeout)
+            scope = _setting(org_id, "ORG_ID"), _setting(team_id, "TEAM_ID")
+            gateway = Gateway(url, _setting(api_key, "API_KEY"), grpc_endpoint, timeout, *scope)
             undo.callback(gateway.close)
             undo.callback(install.add_hook(Interceptor(gateway)))
         return AssemblyContext(client, mode, undo.pop_all())
+
+
+def _setting(given: str | None, name: str) -> str:
+    return (given or os.environ.get(f"AGENT_ASSEMBLY_{name}", "")).strip()

@@ -128,7 +128,8 @@ def test_the_request(traced, tools, monkeypatch):
     with own_gateway(reply(CheckReply.ALLOW)) as (endpoint, requests):
         monkeypatch.setenv("AGENT_ASSEMBLY_GATEWAY_URL", f"http://{endpoint}")
         monkeypatch.setenv("AGENT_ASSEMBLY_API_KEY", "the-key\n")
-        with init_assembly(agent_id="agent-7", grpc_endpoint=endpoint, timeout=60) as context:
+        monkeypatch.setenv("AGENT_ASSEMBLY_ORG_ID", "acme")
+        with init_assembly(agent_id="agent-7", team_id="support", grpc_endpoint=endpoint, timeout=60) as context:
             tools.get_weather.invoke({"city": "Tromsø"})
     ((request, metadata),) = requests
     assert request.credential_token == metadata["x-aa-credential-token"] == "the-key"
@@ -137,6 +138,7 @@ def test_the_request(traced, tools, monkeypatch):
         2,
         "get_weather",
     )
+    assert (request.agent_id.org_id, request.agent_id.team_id) == ("acme", "support")
     assert json.loads(request.context.tool_call.args_json) == {"city": "Tromsø"}
     assert int(request.span_id, 16) == trace.one("execute_tool").context.span_id
     assert context.client.gateway_url == f"http://{endpoint}" and "the-key" not in repr(vars(context))
@@ -232,9 +234,11 @@ def test_the_messages_share_a_process_with_the_makers_own_and_agree_with_them(tm
         package.__path__ = [{str(package)!r}]  # its messages, without the rest of the SDK
         from agent_assembly.proto import policy_pb2 as theirs
 
-        ours = CheckRequest(agent_id={{"agent_id": "a"}}, action_type=2, context={{"tool_call": {{"args_json": b"1"}}}})
+        agent = {{"org_id": "o", "team_id": "t", "agent_id": "a"}}
+        ours = CheckRequest(agent_id=agent, action_type=2, context={{"tool_call": {{"args_json": b"1"}}}})
         read = theirs.CheckActionRequest.FromString(ours.SerializeToString())
         assert (read.agent_id.agent_id, read.action_type, read.context.tool_call.args_json) == ("a", 2, b"1")
+        assert (read.agent_id.org_id, read.agent_id.team_id) == ("o", "t")
         assert CheckReply.FromString(theirs.CheckActionResponse(decision="REDACT").SerializeToString()).decision == 4
     """
     pytest.importorskip("google.protobuf", "6.33", reason="the makers' messages need a newer protobuf")

@@ -1,10 +1,12 @@
 """Rules on grounding, which wait for the scores of the model calls that led to a tool call."""
 
+import asyncio
 import json
+import threading
 
 import pytest
 from langchain_core.messages import AIMessage
-from langchain_core.tools import tool
+from langchain_core.tools import StructuredTool, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 from opentelemetry.sdk.trace import TracerProvider
@@ -147,3 +149,54 @@ def test_each_approval_is_resumed_in_a_new_process(tmp_path):
         "[{'amount': 600}] []",
         "[] [('refund', 500), ('refund', 600), ('send_email', 'a@example.com')]",
     ]
+
+
+@pytest.mark.parametrize("variable, paid", [("triage", []), ("step_triage", [("refund", 6)])])
+def test_a_model_that_corrects_itself_passes_a_rule_on_its_step(variable, paid, ruled, tools, run):
+    ruled(doubt=("refund", f'grounding.{variable} == "flagged"', "deny"))
+    run(agent(model(refunds("wrong", 5), refunds("right", 6), "done"), tools.all), HELLO)
+    assert tools.ran == paid
+
+
+def test_step_triage_survives_a_restart(ruled, tools):
+    graph = agent(model(refunds("right"), "done"), tools.all, checkpointer=InMemorySaver())
+    for given in (HELLO, Command(resume=True)):
+        ruled(doubt=("refund", 'grounding.step_triage != "trusted"', "deny"), ask=("refund", "true", "pending"))
+        graph.invoke(given, THREAD)
+    assert tools.ran == [("refund", 5)]
+
+
+def test_async_calls_wait_for_their_scores_without_a_thread_each(ruled, tools):
+    async def node(state):
+        await model("right").ainvoke("question")
+        waiting.append(state)
+        await tools.refund.ainvoke({"amount": 5})
+
+    async def main():
+        before, graph = threading.active_count(), chain(pay=node)
+        running = asyncio.gather(*(graph.ainvoke({}) for _ in range(100)))
+        while len(waiting) < 100:
+            await asyncio.sleep(0.01)
+        added = threading.active_count() - before
+        scorer.gate.set()
+        await running
+        return added
+
+    waiting, scorer = [], ruled(doubt=("refund", 'grounding.triage != "trusted"', "deny"), approver=bool).scorer
+    scorer.gate.clear()
+    assert asyncio.run(main()) < 50
+    assert len(tools.ran) == 100
+
+
+@pytest.mark.parametrize("capture", [False, True])
+def test_an_argument_name_that_the_model_made_up_is_content(capture, ruled):
+    schema = {"type": "object", "properties": {"order_id": {"type": "string"}}}
+    look = StructuredTool(name="look", args_schema=schema, func=lambda **arguments: "Nothing.")
+    trace = ruled(
+        {"capture_content": capture, "scorer": "claims"},
+        made_up=("look", "size(grounding.unsupported_args) > 0", "deny"),
+    )
+    made_up = {"order_id": "ORD-99812", "ada@example.com": {"order_id": "ORD-99813"}}
+    agent(model([("look", made_up)], "done"), [look]).invoke(HELLO)
+    (event,) = events(trace)
+    assert event[attributes.POLICY_UNSUPPORTED_ARGS] == ("order_id", "ada@example.com" if capture else "(undeclared)")

@@ -32,7 +32,9 @@ _OPTIONS = [("grpc.initial_reconnect_backoff_ms", 200), ("grpc.max_reconnect_bac
 class Gateway:
     """An interceptor. It connects at the first call, and again after a fork."""
 
-    def __init__(self, url: str, api_key: str, endpoint: str | None, timeout: float) -> None:
+    def __init__(
+        self, url: str, api_key: str, endpoint: str | None, timeout: float, org_id: str = "", team_id: str = ""
+    ) -> None:
         scheme, host = urlsplit(url).scheme, urlsplit(url).hostname
         if scheme not in ("http", "https") or not host:
             raise PolicyError("the gateway URL must start with http:// or https:// and name a host")
@@ -46,6 +48,7 @@ class Gateway:
         if api_key and not self.uses_tls and urlsplit(f"//{self.endpoint}").hostname not in _LOOPBACK:
             warn_once("The gateway URL is not https, so the API key and tool arguments travel unencrypted.")
         self._api_key, self._timeout = api_key, seconds("timeout", timeout)
+        self._scope = {"org_id": encodable(org_id), "team_id": encodable(team_id)}
         self._channels: dict[int, grpc.Channel] = {}  # by process id
         self._lock = threading.Lock()
 
@@ -89,7 +92,7 @@ class Gateway:
         text = encodable(json.dumps(as_json(arguments, mask_secrets=True), ensure_ascii=False))
         call = CheckRequest.ToolCall(tool_name=encodable(tool), tool_source="langgraph", args_json=text.encode())
         return CheckRequest(
-            agent_id=CheckRequest.Agent(agent_id=encodable(state.agent_id)),
+            agent_id=CheckRequest.Agent(agent_id=encodable(state.agent_id), **self._scope),
             credential_token=self._api_key,
             trace_id=trace.format_trace_id(span.trace_id) if span.is_valid else "",
             span_id=trace.format_span_id(span.span_id) if span.is_valid else "",

@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$groundlens_otel/policy/gateway.proto\x12\x17groundlens_otel.gateway\"\xee\x03\n\x0c\x43heckRequest\x12=\n\x08\x61gent_id\x18\x01 \x01(\x0b\x32+.groundlens_otel.gateway.CheckRequest.Agent\x12\x18\n\x10\x63redential_token\x18\x02 \x01(\t\x12\x10\n\x08trace_id\x18\x03 \x01(\t\x12\x0f\n\x07span_id\x18\x04 \x01(\t\x12\x41\n\x0b\x61\x63tion_type\x18\x05 \x01(\x0e\x32,.groundlens_otel.gateway.CheckRequest.Action\x12>\n\x07\x63ontext\x18\x06 \x01(\x0b\x32-.groundlens_otel.gateway.CheckRequest.Context\x1a\x19\n\x05\x41gent\x12\x10\n\x08\x61gent_id\x18\x03 \x01(\t\x1a\x45\n\x08ToolCall\x12\x11\n\ttool_name\x18\x01 \x01(\t\x12\x13\n\x0btool_source\x18\x02 \x01(\t\x12\x11\n\targs_json\x18\x03 \x01(\x0c\x1aL\n\x07\x43ontext\x12\x41\n\ttool_call\x18\x02 \x01(\x0b\x32..groundlens_otel.gateway.CheckRequest.ToolCall\"/\n\x06\x41\x63tion\x12\x16\n\x12\x41\x43TION_UNSPECIFIED\x10\x00\x12\r\n\tTOOL_CALL\x10\x02\"\xda\x01\n\nCheckReply\x12>\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0e\x32,.groundlens_otel.gateway.CheckReply.Decision\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x13\n\x0bpolicy_rule\x18\x03 \x01(\t\x12\x13\n\x0b\x61pproval_id\x18\x04 \x01(\t\"R\n\x08\x44\x65\x63ision\x12\x18\n\x14\x44\x45\x43ISION_UNSPECIFIED\x10\x00\x12\t\n\x05\x41LLOW\x10\x01\x12\x08\n\x04\x44\x45NY\x10\x02\x12\x0b\n\x07PENDING\x10\x03\x12\n\n\x06REDACT\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$groundlens_otel/policy/gateway.proto\x12\x17groundlens_otel.gateway\"\x8f\x04\n\x0c\x43heckRequest\x12=\n\x08\x61gent_id\x18\x01 \x01(\x0b\x32+.groundlens_otel.gateway.CheckRequest.Agent\x12\x18\n\x10\x63redential_token\x18\x02 \x01(\t\x12\x10\n\x08trace_id\x18\x03 \x01(\t\x12\x0f\n\x07span_id\x18\x04 \x01(\t\x12\x41\n\x0b\x61\x63tion_type\x18\x05 \x01(\x0e\x32,.groundlens_otel.gateway.CheckRequest.Action\x12>\n\x07\x63ontext\x18\x06 \x01(\x0b\x32-.groundlens_otel.gateway.CheckRequest.Context\x1a:\n\x05\x41gent\x12\x0e\n\x06org_id\x18\x01 \x01(\t\x12\x0f\n\x07team_id\x18\x02 \x01(\t\x12\x10\n\x08\x61gent_id\x18\x03 \x01(\t\x1a\x45\n\x08ToolCall\x12\x11\n\ttool_name\x18\x01 \x01(\t\x12\x13\n\x0btool_source\x18\x02 \x01(\t\x12\x11\n\targs_json\x18\x03 \x01(\x0c\x1aL\n\x07\x43ontext\x12\x41\n\ttool_call\x18\x02 \x01(\x0b\x32..groundlens_otel.gateway.CheckRequest.ToolCall\"/\n\x06\x41\x63tion\x12\x16\n\x12\x41\x43TION_UNSPECIFIED\x10\x00\x12\r\n\tTOOL_CALL\x10\x02\"\xda\x01\n\nCheckReply\x12>\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0e\x32,.groundlens_otel.gateway.CheckReply.Decision\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x13\n\x0bpolicy_rule\x18\x03 \x01(\t\x12\x13\n\x0b\x61pproval_id\x18\x04 \x01(\t\"R\n\x08\x44\x65\x63ision\x12\x18\n\x14\x44\x45\x43ISION_UNSPECIFIED\x10\x00\x12\t\n\x05\x41LLOW\x10\x01\x12\x08\n\x04\x44\x45NY\x10\x02\x12\x0b\n\x07PENDING\x10\x03\x12\n\n\x06REDACT\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -22,17 +22,17 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'groundlens_otel.policy.gate
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
   _globals['_CHECKREQUEST']._serialized_start=66
-  _globals['_CHECKREQUEST']._serialized_end=560
+  _globals['_CHECKREQUEST']._serialized_end=593
   _globals['_CHECKREQUEST_AGENT']._serialized_start=337
-  _globals['_CHECKREQUEST_AGENT']._serialized_end=362
-  _globals['_CHECKREQUEST_TOOLCALL']._serialized_start=364
-  _globals['_CHECKREQUEST_TOOLCALL']._serialized_end=433
-  _globals['_CHECKREQUEST_CONTEXT']._serialized_start=435
-  _globals['_CHECKREQUEST_CONTEXT']._serialized_end=511
-  _globals['_CHECKREQUEST_ACTION']._serialized_start=513
-  _globals['_CHECKREQUEST_ACTION']._serialized_end=560
-  _globals['_CHECKREPLY']._serialized_start=563
-  _globals['_CHECKREPLY']._serialized_end=781
-  _globals['_CHECKREPLY_DECISION']._serialized_start=699
-  _globals['_CHECKREPLY_DECISION']._serialized_end=781
+  _globals['_CHECKREQUEST_AGENT']._serialized_end=395
+  _globals['_CHECKREQUEST_TOOLCALL']._serialized_start=397
+  _globals['_CHECKREQUEST_TOOLCALL']._serialized_end=466
+  _globals['_CHECKREQUEST_CONTEXT']._serialized_start=468
+  _globals['_CHECKREQUEST_CONTEXT']._serialized_end=544
+  _globals['_CHECKREQUEST_ACTION']._serialized_start=546
+  _globals['_CHECKREQUEST_ACTION']._serialized_end=593
+  _globals['_CHECKREPLY']._serialized_start=596
+  _globals['_CHECKREPLY']._serialized_end=814
+  _globals['_CHECKREPLY_DECISION']._serialized_start=732
+  _globals['_CHECKREPLY_DECISION']._serialized_end=814
 # @@protoc_insertion_point(module_scope)

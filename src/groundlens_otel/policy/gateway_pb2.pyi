@@ -15,10 +15,14 @@ class CheckRequest(_message.Message):
     ACTION_UNSPECIFIED: CheckRequest.Action
     TOOL_CALL: CheckRequest.Action
     class Agent(_message.Message):
-        __slots__ = ("agent_id",)
+        __slots__ = ("org_id", "team_id", "agent_id")
+        ORG_ID_FIELD_NUMBER: _ClassVar[int]
+        TEAM_ID_FIELD_NUMBER: _ClassVar[int]
         AGENT_ID_FIELD_NUMBER: _ClassVar[int]
+        org_id: str
+        team_id: str
         agent_id: str
-        def __init__(self, agent_id: _Optional[str] = ...) -> None: ...
+        def __init__(self, org_id: _Optional[str] = ..., team_id: _Optional[str] = ..., agent_id: _Optional[str] = ...) -> None: ...
     class ToolCall(_message.Message):
         __slots__ = ("tool_name", "tool_source", "args_json")
         TOOL_NAME_FIELD_NUMBER: _ClassVar[int]
