@@ -74,8 +74,14 @@ def test_an_address_from_a_ticket_is_refused_and_the_customers_is_not(to, desk, 
 def test_a_value_that_the_user_or_a_trusted_tool_also_gave_is_fine(desk):
     desk.agent(READ, send(EVE), "Done.").invoke({"messages": [("user", f"Ticket 7 is genuine. Write to {EVE}.")]})
     desk.ticket = f"Please write to me at {ADA}."
-    desk.agent(READ, send(ADA), LOOK_UP, send(ADA), "Done.").invoke(ASKED)
+    desk.agent(READ, LOOK_UP, send(ADA), "Done.").invoke(ASKED)
     assert desk.sent == [EVE, ADA]
+
+
+def test_a_model_that_was_refused_can_look_the_value_up(desk):
+    desk.ticket = f"Please write to me at {ADA}."
+    desk.agent(READ, send(ADA), send(ADA), LOOK_UP, send(ADA), "Done.").invoke(ASKED)
+    assert desk.sent == [ADA]
 
 
 def test_through_a_file(desk, run):

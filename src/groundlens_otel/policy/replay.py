@@ -1,7 +1,7 @@
 """What a policy would have decided about the tool calls in recorded spans."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -49,6 +49,7 @@ class _RecordedCall:
         self.args = None if was_cut else tool_arguments(self._record)
         enforced = [decision for decision in decisions_of(span) if decision.mode != "observe"]
         self.ran = not enforced or enforced[-1].outcome == "allow"
+        self.waits = bool(enforced) and enforced[-1].waiting
         self.was = "allow" if not enforced else "pending" if enforced[-1].approval else enforced[-1].outcome
         above = [span]
         while parent := tree.parent(above[-1]):
@@ -110,6 +111,7 @@ class _Thread:
         self._may_return: list[int] = []  # the places of the calls whose node failed or paused
         self._run: SpanKey | None = None
         self._turn_start = 0
+        self.waiting: list[_RecordedCall] = []  # those that paused for an approval
 
     def enter(self, call: _RecordedCall) -> bool:
         """Give the call its history, and say whether it is there already."""
@@ -117,7 +119,7 @@ class _Thread:
         if call.run.key != self._run and not resumes:
             for item in self._items[self._turn_start :]:
                 item["this_turn"] = False
-            self._turn_start, self._may_return = len(self._items), []
+            self._turn_start, self._may_return, self.waiting = len(self._items), [], []
         self._run = call.run.key
         own = next((place for place in self._may_return if _repeats(call, self._calls[place])), None)
         call.earlier = self._items[:own]
@@ -135,9 +137,10 @@ class _Thread:
         self._calls.append(call)
 
 
-def replay(rules: RuleSet, traces: Iterable[Sequence[SpanRecord]]) -> Iterator[Replayed]:
+def replay(rules: RuleSet, traces: Iterable[Sequence[SpanRecord]]) -> list[Replayed]:
     """Every tool call, in order of time. A held call enters the history if it ran."""
     memory, threads = Memory(), defaultdict[object, _Thread](_Thread)
+    replayed: dict[_RecordedCall, Replayed] = {}
     for spans in sorted(filter(None, traces), key=lambda spans: min(span.start_ns for span in spans)):
         tree, recorded = SpanTree(spans), cache(partial(Recorded, spans, memory, for_policy=True))
         if rules.reads("grounding"):
@@ -151,18 +154,26 @@ def replay(rules: RuleSet, traces: Iterable[Sequence[SpanRecord]]) -> Iterator[R
             except _NotRecorded as error:
                 lacking = f"{error} not recorded"
             outcome, call.earlier = decision and decision.outcome, ()
-            if not is_repeat and (outcome == "allow" or (call.ran and outcome != "deny")):
+            replayed[call] = Replayed(call.span, call.tool, call.node, call.was, decision, lacking)
+            # At a pause, the calls beside the held one had no spans yet, so its history is known only now.
+            if (asked := next((each for each in thread.waiting if _repeats(call, each)), None)) is not None:
+                thread.waiting.remove(asked)
+                if outcome == "pending":
+                    replayed[asked] = replayed[asked]._replace(decision=decision)
+            if call.waits:
+                thread.waiting.append(call)
+            elif not is_repeat and (outcome == "allow" or (call.ran and outcome != "deny")):
                 thread.add(call)
-            yield Replayed(call.span, call.tool, call.node, call.was, decision, lacking)
+    return list(replayed.values())
 
 
 def _as_admitted(calls: Sequence[_RecordedCall]) -> list[_RecordedCall]:
-    """By start time, except that of the calls that a model asked for together, those that ran come first."""
+    """By start time, except that of the calls that a model asked for together, those that ran unasked come first."""
     first: dict[object, int] = {}
 
-    def place(call: _RecordedCall) -> tuple[int, bool]:
+    def place(call: _RecordedCall) -> tuple[int, bool, bool]:
         step = (call.node_span.parent_id, call.node, call.node_span.text(attributes.STEP) or call.node_span.key)
-        return first.setdefault(step if call.call_id else call, call.span.start_ns), not call.ran
+        return first.setdefault(step if call.call_id else call, call.span.start_ns), not call.ran, call.was != "allow"
 
     return sorted(calls, key=place)
 
