@@ -10,7 +10,8 @@ from langchain_core.tools import BaseTool
 from langgraph.pregel import Pregel, _loop, _runner
 from opentelemetry.instrumentation.instrumentor import BaseInstrumentor
 from opentelemetry.instrumentation.utils import suppress_instrumentation
-from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace import SpanLimits, SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace.sampling import TraceIdRatioBased
 
 from groundlens_otel import GroundlensInstrumentor
 from groundlens_otel.common import shield
@@ -185,3 +186,28 @@ def test_instrument_loads_nothing_heavy(tmp_path):
         print(sorted(heavy & (set(sys.modules) - before)))
     """
     assert run_python(script, tmp_path).stdout == "[]\n"
+
+
+@pytest.mark.parametrize("custom_sampler", [False, True])
+def test_samplers_and_processors_see_attributes_at_the_start(traced, custom_sampler):
+    seen = []
+
+    class Watching(SpanProcessor):
+        def on_start(self, span, parent_context=None):
+            seen.append(span.attributes["gen_ai.tool.name"])
+
+    class Sampler(TraceIdRatioBased):
+        def should_sample(self, context, trace_id, name, kind=None, attributes=None, *others):
+            seen.append(attributes["gen_ai.tool.name"])
+            return super().should_sample(context, trace_id, name, kind, attributes, *others)
+
+    t = traced(TracerProvider(Sampler(1) if custom_sampler else None))
+    t.provider.add_span_processor(Watching())
+    echo.invoke("a")
+    assert seen == ["echo"] * (1 + custom_sampler)
+
+
+def test_the_sdks_limit_on_attributes_holds(traced):
+    t = traced(TracerProvider(span_limits=SpanLimits(max_span_attributes=3)), capture_content=True)
+    echo.invoke("a")
+    assert (len(t.one("").attributes), t.one("").dropped_attributes) == (3, 4)

@@ -42,21 +42,21 @@ class _Patch(wrapt.CallableObjectProxy):  # type: ignore[type-arg]
         self._self_place = owner, name
         self._self_wrappers: list[tuple[Layer, Wrapper]] = []  # replaced, never changed: calls in flight keep theirs
         binds = isinstance(owner, type) and not isinstance(original, staticmethod)
-        self._self_bind = getattr(original, "__get__", None) if binds else None
-        self._self_of_class = isinstance(original, classmethod)
+        self._self_binding = getattr(original, "__get__", None) if binds else None, isinstance(original, classmethod)
         setattr(owner, name, self)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        target = owner if self._self_of_class else instance
-        return self if target is None or self._self_bind is None else MethodType(self, target)
+        bind, of_class = self._self_binding
+        target = owner if of_class else instance
+        return self if target is None or bind is None else MethodType(self, target)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if (bind := self._self_bind) is None:
+        (bind, of_class), wrappers = self._self_binding, self._self_wrappers
+        if bind is None:
             instance, wrapped = None, self.__wrapped__
         else:
             instance, args = args[0] if args else kwargs.pop("self"), args[1:]
-            wrapped = bind(None, instance) if self._self_of_class else bind(instance, type(instance))
-        wrappers = self._self_wrappers
+            wrapped = bind(None, instance) if of_class else bind(instance, type(instance))
         if len(wrappers) == 1:
             return wrappers[0][1](wrapped, instance, args, kwargs)
         for _, wrapper in reversed(wrappers):

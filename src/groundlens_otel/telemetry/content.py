@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -47,7 +48,7 @@ class Content:
 
     def text(self, text: str) -> Encoded:
         """Plain text. Text that is itself a JSON object or array stays valid when it is cut."""
-        text = encodable(self._redacted(text))
+        text = encodable(text if self.redact is None else self._redacted(text))
         if len(text) <= self.limit:
             return Encoded(text, False)
         if text.lstrip()[:1] in ("{", "["):
@@ -127,9 +128,12 @@ def encodable(text: str) -> str:
     return text if text.isascii() else text.encode("utf-8", "replace").decode("utf-8")
 
 
+encodable_name = lru_cache(1024)(encodable)  # quicker, for the few names that come again and again
+
+
 def plain(value: object, _enclosing: tuple[int, ...] = ()) -> Any:
     """Any value as JSON types. Cycles and deep nesting end in an ellipsis."""
-    if value is None or isinstance(value, str | bool):
+    if value is None or isinstance(value, (str, bool)):
         return value
     if isinstance(value, int):
         return value if value.bit_length() < 4096 else ELLIPSIS
@@ -139,7 +143,7 @@ def plain(value: object, _enclosing: tuple[int, ...] = ()) -> Any:
         return ELLIPSIS
     inside = (*_enclosing, id(value))
     try:
-        if isinstance(value, Mapping):
+        if isinstance(value, (dict, Mapping)):
             return {str(key): plain(item, inside) for key, item in value.items()}
         if isinstance(value, list | tuple | set | frozenset):
             return [plain(item, inside) for item in value]

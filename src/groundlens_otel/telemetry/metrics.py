@@ -26,7 +26,7 @@ _CALL_LABELS = (
     attributes.ERROR_TYPE,
 )
 _ANSWER_LABELS = (attributes.NODE, attributes.REQUEST_MODEL, attributes.ROLE)
-_FINAL_LABELS = (attributes.WORKFLOW_NAME, attributes.AGENT_NAME, attributes.FINAL_TRIAGE)
+_FINAL_LABELS = (attributes.WORKFLOW_NAME, attributes.AGENT_NAME, attributes.FINAL_TRIAGE, attributes.TRIAGE)
 _GUARD_LABELS = (attributes.NODE, attributes.GUARD_ACTION, attributes.TRIAGE)
 _DECISION_LABELS = (
     attributes.NODE,

@@ -12,7 +12,7 @@ from opentelemetry.trace import SpanKind
 from ..grounding.types import Passage
 from ..history.past import Result
 from ..telemetry import attributes
-from ..telemetry.content import Content, encodable, plain
+from ..telemetry.content import Content, encodable, encodable_name, plain
 from .operation import Operation
 from .parts import is_error, result_text
 from .recorder import Recorder
@@ -24,7 +24,7 @@ class Call(Operation):
     def __init__(self, recorder: Recorder, parent: Operation | None, metadata: Mapping[str, Any]) -> None:
         super().__init__(recorder, parent)
         if (node := metadata.get("langgraph_node")) is not None and node != self.node:
-            self.node = encodable(str(node))
+            self.node = encodable_name(str(node))
         if self.node is not None:
             self.attributes[attributes.NODE] = self.node
         if self.conversation is None and (thread := metadata.get("thread_id")) is not None:
@@ -50,8 +50,8 @@ class ToolRun(Call):
         self._ran_at = ran_at
         self.name, self.call_id = name, call_id
         self.attributes[attributes.OPERATION] = attributes.EXECUTE_TOOL
-        self.attributes[attributes.TOOL_NAME] = encodable(name)
-        self.attributes[attributes.TOOL_TYPE] = "extension" if ran_at else "function"
+        self.attributes[attributes.TOOL_NAME] = encodable_name(name)
+        self.outcome[attributes.TOOL_TYPE] = "extension" if ran_at else "function"
         if call_id:
             self.attributes[attributes.TOOL_CALL_ID] = encodable(str(call_id))
             if parent is not None:  # calls that a model asked for together do not follow from each other
@@ -68,7 +68,7 @@ class ToolRun(Call):
         self.note_arguments(arguments)
 
     def note_arguments(self, arguments: object) -> None:
-        self.arguments = plain(arguments) if isinstance(arguments, Mapping) else None
+        self.arguments = plain(arguments) if isinstance(arguments, (dict, Mapping)) else None
         if self.captures:
             self.set_content(attributes.TOOL_ARGUMENTS, Content.json, arguments)
 
@@ -101,7 +101,7 @@ class Retrieval(Call):
         super().__init__(recorder, parent, metadata)
         self.name, self._query, self._past_before = name, query, self.past
         self.attributes[attributes.OPERATION] = attributes.RETRIEVAL
-        self.attributes[attributes.DATA_SOURCE_ID] = encodable(name)
+        self.attributes[attributes.DATA_SOURCE_ID] = encodable_name(name)
         if isinstance(top_k, int):
             self.attributes[attributes.RETRIEVAL_TOP_K] = top_k
         self._start(f"{attributes.RETRIEVAL} {name}", SpanKind.CLIENT, context)

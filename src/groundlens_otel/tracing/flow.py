@@ -12,6 +12,11 @@ from ..internals.loop import Loop
 Arrival = tuple[str, Past]  # a node that led here, and its past
 
 
+def extended(past: Past, later: Past) -> Past:
+    """As `join`, but quick where one call simply follows another."""
+    return later if later is past or (len(later) == 1 and later[0].after is past) else join((past, later))
+
+
 class Flow:
     """Outlives its run if that pauses, and is taken up by the run that resumes."""
 
@@ -33,13 +38,15 @@ class Flow:
 
     def inherited(self, arrivals: Sequence[Arrival]) -> Past:
         """With no known cause (the first node, an error handler), all that came before."""
+        if len(arrivals) == 1:
+            return arrivals[0][1]
         return join(past for _, past in arrivals) if arrivals else self.everything
 
     def finish_step(self, loop: Loop | None) -> None:
         if loop is not None:
             self._deliver(loop)
-        if any(self.finished.values()):
-            self.everything = join([self.everything, *self.finished.values()])
+        pasts = [*self.finished.values()]
+        self.everything = extended(self.everything, *pasts) if len(pasts) == 1 else join([self.everything, *pasts])
         self.finished = {}
         self.paused = {}
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from langchain_core.tools import BaseTool
 from langgraph.types import PregelExecutableTask
 from opentelemetry import context as otel_context
 from opentelemetry import trace
@@ -13,7 +14,8 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 from ..history.past import Gap, Past, join, size
 from ..internals.loop import Loop, task_id
 from ..telemetry import attributes
-from ..telemetry.content import Content, encodable
+from ..telemetry.content import Content, encodable, encodable_name
+from .declared import runnable_tools
 from .flow import Flow, PausedRun
 from .labels import label
 from .operation import Operation, shield
@@ -28,6 +30,7 @@ _W3C = TraceContextTextMapPropagator()
 class GraphRun(Operation):
     rolls_up = True
     stream_to_come: object = None  # the graph whose `invoke` began this run, until that calls `stream`
+    _tools: dict[str, BaseTool] | None = None
 
     def __init__(
         self,
@@ -50,7 +53,7 @@ class GraphRun(Operation):
         is_agent = metadata.get("ls_integration") == "langchain_create_agent"
         operation = attributes.INVOKE_AGENT if is_agent else attributes.INVOKE_WORKFLOW
         name_key = attributes.AGENT_NAME if is_agent else attributes.WORKFLOW_NAME
-        self.named = {name_key: encodable(name)}
+        self.named = {name_key: encodable_name(name)}
         self.attributes = {attributes.OPERATION: operation, **self.named}
         self._start(f"{operation} {name}", context=context)
         recorder.open_runs.add(self)
@@ -58,6 +61,12 @@ class GraphRun(Operation):
             label(self, metadata, tags)
             if self.captures and (messages := state_for_export(state, "user")):
                 self.set_content(attributes.INPUT_MESSAGES, Content.messages, messages)
+
+    def tools(self) -> dict[str, BaseTool]:
+        """Those that the graph's tool nodes can run, by name."""
+        if self._tools is None:
+            self._tools = {} if self.loop is None else runnable_tools(self.loop.nodes)
+        return self._tools
 
     def loop_starting(self, loop: Any) -> None:
         if self.span is None and not self.tracked:
@@ -142,17 +151,14 @@ class NodeAttempt(Operation):
     ) -> None:
         super().__init__(graph.recorder, parent)
         self.graph = graph
-        self.node = encodable(str(metadata["langgraph_node"]))
+        self.node = encodable_name(str(metadata["langgraph_node"]))
         self.namespace: str = metadata["langgraph_checkpoint_ns"]
         self._id = task_id(self.namespace)
         self._task = task
         self.branches: list[Branch] = []
-        self.attributes = {
-            **graph.named,  # some back ends drop a span that has no GenAI attribute
-            attributes.NODE: self.node,
-            attributes.STEP: metadata["langgraph_step"],
-            attributes.ATTEMPT: attempt,
-        }
+        # Some back ends drop a span that starts with no GenAI attribute.
+        self.attributes = {attributes.NODE: self.node, **graph.named}
+        self.outcome = {attributes.STEP: metadata["langgraph_step"], attributes.ATTEMPT: attempt}
         if parent is graph and (graph.span is not None or graph.tracked):
             self._inherit(graph, cached)
         self._start(f"node {self.node}", context=context)
@@ -161,16 +167,19 @@ class NodeAttempt(Operation):
     def _inherit(self, graph: GraphRun, cached: bool) -> None:
         flow, task = graph.flow, self._task
         if graph.loop is None or task is None:
-            graph.reach_step(self.attributes[attributes.STEP])
+            graph.reach_step(self.outcome[attributes.STEP])
             arrivals = []
         else:
             arrivals = flow.arrivals(graph.loop.causes(task))
-        if after := {encodable(node): None for node, _ in arrivals if node != START}:
-            self.attributes[attributes.AFTER] = tuple(after)[:_MOST_PREDECESSORS]
+        (after := dict(arrivals)).pop(START, None)
+        if after:
+            self.outcome[attributes.AFTER] = tuple(map(encodable_name, after))[:_MOST_PREDECESSORS]
         if cached:
-            self.attributes[attributes.CACHED] = True
+            self.outcome[attributes.CACHED] = True
         if self.tracked:
-            past = join((flow.inherited(arrivals), flow.paused.get(self._id, ()), graph.gap))
+            past = flow.inherited(arrivals)
+            if graph.gap or flow.paused:
+                past = join((past, flow.paused.get(self._id, ()), graph.gap))
             if cached and task is not None and not self.recorder.modelless_nodes.get(task.cache_key):
                 past = (Gap(past, known=False, is_pause=False),)
             self.past = self.past_for_tools = past
@@ -196,7 +205,7 @@ class NodeAttempt(Operation):
         else:
             self.graph.flow.finished[self._id] = self.past
         self.branches = []
-        if task is not None and task.cache_key is not None and attributes.CACHED not in self.attributes:
+        if task is not None and task.cache_key is not None and attributes.CACHED not in self.outcome:
             self.recorder.modelless_nodes.put(task.cache_key, self.tracked and not self.replied)
 
 

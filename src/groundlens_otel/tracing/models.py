@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
-from langchain_core.outputs import ChatGeneration, ChatResult, Generation, LLMResult
+from langchain_core.outputs import ChatResult, Generation, LLMResult
 from opentelemetry.context import Context, get_current
 from opentelemetry.trace import SpanKind
 
@@ -22,7 +22,7 @@ from .calls import Call, ToolRun
 from .graphs import enclosing_node
 from .labels import label
 from .operation import Operation, shield
-from .parts import for_export
+from .parts import for_export, read_reply
 from .pending import take_reply
 from .providers import client_attributes, finish_reason, request_attributes, response_attributes, tool_definitions
 from .recorder import Recorder
@@ -32,6 +32,9 @@ Exported = list[dict[str, Any]]
 
 class ModelCall(Call):
     hold: Callable[[Said], None] | None = None  # set by a guard, which then takes the reply
+    _prompt: Sequence[Message] = ()  # for a scorer
+    _ends: Sequence[dict[str, Any]] = ()  # without one, the first and last message, which are enough to tell the role
+    _explicit = ""
 
     def __init__(
         self,
@@ -51,15 +54,13 @@ class ModelCall(Call):
         self._outer = get_current() if context is None else context
         self._start(f"{operation} {model}" if model else operation, SpanKind.CLIENT, self._outer)
         self._parameters, self._metadata, self._tags = parameters, metadata, tags
-        self._prompt: Sequence[Message] = ()
-        self._explicit = ""
         if self.span is not None or self.tracked:
             try:
                 label(self, metadata, tags)
                 if self.captures and parameters.get("tools"):
                     self.set_content(attributes.TOOL_DEFINITIONS, Content.json, tool_definitions(parameters))
                 messages = [HumanMessage(prompt)] if isinstance(prompt, str) else prompt
-                if not (self.tracked or self.captures):  # its ends are enough to tell the call's role
+                if not (self.tracked or self.captures):
                     messages = [*messages[:1], *messages[1:][-1:]]
                 self._note_prompt([for_export(message) for message in messages], metadata)
             except Exception as error:
@@ -68,7 +69,10 @@ class ModelCall(Call):
     def _note_prompt(self, messages: Exported, metadata: Mapping[str, Any]) -> None:
         """Copied now, because the application may change its messages before they are scored."""
         self._explicit = _explicit_context(metadata, self.recorder.settings.context_key)
-        self._prompt = read_messages(messages if self.recorder.scoring else [*messages[:1], *messages[1:][-1:]])
+        if self.recorder.scoring is None:
+            self._ends = [*messages[:1], *messages[1:][-1:]]
+        else:
+            self._prompt = read_messages(messages)
         if self.captures:
             self.set_content(attributes.INPUT_MESSAGES, Content.messages, messages)
             if self._explicit:  # kept even with no scorer here, for one further down the pipeline
@@ -88,10 +92,8 @@ class ModelCall(Call):
 
     def note_client(self, model: object) -> None:
         """Callbacks do not say which model object is at work, so this comes after the start."""
-        if self.span is not None:
-            for key, value in client_attributes(model).items():
-                if key not in self.attributes:  # a call's own setting overrides the model's
-                    self.outcome[key] = value
+        if self.span is not None and (values := client_attributes(model)):
+            self.outcome.update({key: values[key] for key in values.keys() - self.attributes})  # a call's own win
 
     def note_chunk(self) -> None:
         if attributes.TIME_TO_FIRST_CHUNK not in self.outcome and not self.ended_at:
@@ -116,11 +118,14 @@ class ModelCall(Call):
         if self.captures:
             with shield:
                 self.set_content(attributes.OUTPUT_MESSAGES, Content.messages, replies)
-        *provided, reply = read_messages(replies[:1], "assistant")
-        self._show_provider_tools(provided)
+        *provided, reply = read_reply(replies[0])
+        if provided and self.span is not None:
+            self._show_provider_tools(provided)
         schema_name = declared.output_schema_name(self._parameters)
         if reply.tool_calls:
             reply = reply._replace(tool_calls=self._described(reply.tool_calls, schema_name))
+        elif self._ends:
+            self._prompt = read_messages(self._ends)
         prompt, self._prompt, node = self._prompt, (), self.node or ""
         role = self.stated_role or infer_role(node, prompt, reply, schema_name)
         self.outcome[attributes.ROLE] = role
@@ -131,20 +136,18 @@ class ModelCall(Call):
         while caller is not None:
             caller.replied = True
             caller = enclosing_node(caller.parent)
-        said = Said(prompt, [*provided, reply], self._explicit, node, role)
         if self.recorder.scoring is None:
             self.hand_back((Entry(self.past, self.span_id),))
         elif self.hold is not None:
-            self.hold(said)
+            self.hold(Said(prompt, [*provided, reply], self._explicit, node, role))
         else:
-            take_reply(self, said, message)
+            take_reply(self, Said(prompt, [*provided, reply], self._explicit, node, role), message)
 
     def _described(self, calls: Sequence[ToolCall], schema_name: str) -> tuple[ToolCall, ...]:
         """The calls with their schemas, and with the arguments that are answers marked."""
-        loop = node.graph.loop if (node := enclosing_node(self)) else None
-        runnable = {} if loop is None else declared.runnable_tools(loop.nodes)
+        runnable = node.graph.tools() if (node := enclosing_node(self)) else {}
         calls = [self.recorder.roles.marked(call, runnable, call.name == schema_name) for call in calls]
-        if self.tracked:
+        if self.tracked and (runnable or self._parameters.get("tools")):
             calls = [replace(call, schema=declared.schema_of(call.name, self._parameters, runnable)) for call in calls]
         if self.captures:
             if schemas := {call.name: call.schema for call in calls if call.schema is not None}:
@@ -156,7 +159,7 @@ class ModelCall(Call):
     def _show_provider_tools(self, provided: Sequence[Message]) -> None:
         """A span for each tool that the provider ran. Its time is not reported, so it has none."""
         asked = {call.id: call for message in provided for call in message.tool_calls}
-        for result in provided if self.span is not None else ():
+        for result in provided:
             if result.role == "tool" and (call := asked.get(result.call_id)):
                 run = ToolRun(self.recorder, self, {}, call.name, call.id, self.context, ran_at=self.ended_at)
                 run.describe("", call.arguments)
@@ -176,6 +179,5 @@ def _explicit_context(metadata: Mapping[str, Any], keys: Sequence[str]) -> str:
 
 
 def _as_message(generation: Generation) -> BaseMessage:
-    if isinstance(generation, ChatGeneration):
-        return generation.message
-    return AIMessage(generation.text, response_metadata=generation.generation_info or {})
+    message: BaseMessage | None = getattr(generation, "message", None)
+    return message or AIMessage(generation.text, response_metadata=generation.generation_info or {})

@@ -15,10 +15,12 @@ from opentelemetry.instrumentation.utils import is_instrumentation_enabled
 from opentelemetry.trace import Span, SpanKind, StatusCode
 
 from ..common.shield import Shield
-from ..history.past import Past, SpanId, join, span_ids
+from ..history.past import Past, SpanId, span_ids
 from ..history.rollups import Rollup
+from ..internals.spans import set_attributes
 from ..telemetry import attributes
 from ..telemetry.content import Content, Encoded, encodable, plain
+from .flow import extended
 from .recorder import Recorder
 
 shield = Shield("Tracing")
@@ -45,7 +47,7 @@ def is_idle() -> bool:
 
 
 class Operation:
-    """Subclasses fill `attributes`, call `_start`, and add the outcome to `outcome` in `_finishing`.
+    """Subclasses put in `attributes` what a sampler may want, call `_start`, and add all else to `outcome`.
 
     This runs for every call in every run, so the usual paths keep to plain attributes and `try`.
     """
@@ -94,7 +96,8 @@ class Operation:
         if not self.silent:
             if self.conversation is not None:
                 self.attributes[attributes.CONVERSATION_ID] = self.conversation
-            span = recorder.tracer.start_span(encodable(name), context, kind, self.attributes, None, self.started_at)
+            name = name if name.isascii() else encodable(name)
+            span = recorder.tracer.start_span(name, context, kind, self.attributes, None, self.started_at)
             self.context = trace.set_span_in_context(span, context)
             if span.is_recording():
                 self.span, self.captures = span, recorder.content.on_spans
@@ -117,7 +120,7 @@ class Operation:
     def note_past(self, past: Past) -> None:
         """Name the calls that this one follows from, so that an export gives the same history as the run."""
         if self.span is not None and len(ids := span_ids(past)) <= _MOST_FOLLOWED:
-            self.outcome[attributes.FOLLOWS] = ids
+            self.outcome[attributes.FOLLOWS] = tuple(ids)
 
     def enter(self) -> Tokens:
         """Make this the current operation and its span the current span, until `leave`."""
@@ -131,12 +134,12 @@ class Operation:
             shield.report(error)
 
     def __enter__(self) -> None:
-        self._tokens = self.enter()
+        self._tokens = _current.set(self), otel_context.attach(self.context)
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self.leave(self._tokens)
-        result, self.result = self.result, None
-        self.finish(result, error)
+        self.finish(self.result, error)
+        self.result = None
 
     def finish(self, result: Any = None, error: BaseException | None = None) -> None:
         """Note the outcome and the time. The span ends now, or when the last score beneath it arrives."""
@@ -162,7 +165,7 @@ class Operation:
         """Let what follows under the same parent see what happened here."""
         if self.parent is not None and past:
             with self.recorder.lock:
-                self.parent.past = join((self.parent.past, past))
+                self.parent.past = extended(self.parent.past, past)
                 if to_tools:
                     self.parent.past_for_tools = self.parent.past
 
@@ -192,7 +195,7 @@ class Operation:
                 if self.measured and self.parent is None and attributes.FINAL_TRIAGE in self.outcome:
                     self.recorder.metrics.final_answer(self.attributes | self.outcome, self.context)
             if self.outcome:
-                self.span.set_attributes(self.outcome)
+                set_attributes(self.span, self.outcome)
             self.span.end(self.ended_at)
         except Exception as error:
             shield.report(error)

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from langchain_core.messages import BaseMessage, ChatMessage, ToolMessage, convert_to_messages
+from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage, ToolMessage, convert_to_messages
 from langgraph.types import Command
 
+from ..grounding.types import ToolCall
 from ..history import blocks
-from ..history.messages import role_named
+from ..history.messages import Message, read_messages, role_named
 from .providers import finish_reason
+
+_ROLES: dict[type, str] = {HumanMessage: "user", AIMessage: "assistant", ToolMessage: "tool"}  # the usual ones
 
 
 def is_error(result: object) -> bool:
@@ -27,30 +30,45 @@ def result_text(result: object) -> str:
 
 
 def for_export(message: BaseMessage) -> dict[str, Any]:
-    role = role_named(message.role if isinstance(message, ChatMessage) else message.type)
-    extras = message.additional_kwargs
+    role = _ROLES.get(type(message)) or role_named(message.role if isinstance(message, ChatMessage) else message.type)
+    fields = vars(message)  # quicker than a pydantic model's attributes
+    content, extras = fields["content"], fields["additional_kwargs"]
     parts: list[blocks.Part]
     if role == "tool":
-        call_id = getattr(message, "tool_call_id", None)
-        parts = [{"type": "tool_call_response", "id": call_id, "response": result_text(message)}]
-        if is_error(message):
+        response = content if isinstance(content, str) else blocks.result_text(content)
+        parts = [{"type": "tool_call_response", "id": fields.get("tool_call_id"), "response": response}]
+        if fields.get("status") == "error":
             parts[0]["is_error"] = True
-    elif role == "assistant":
-        # Tool calls are taken from the message, which has them in one form for every provider.
-        parts = [part for part in blocks.parts_of(message.content) if part["type"] != "tool_call"]
-        if isinstance(reasoning := extras.get("reasoning_content"), str):
-            parts.insert(0, {"type": "reasoning", "content": reasoning})
-        parts[:0] = blocks.parts_of(extras.get("tool_outputs"))  # OpenAI's own tools, in the older output format
-        for call in (*getattr(message, "tool_calls", ()), *getattr(message, "invalid_tool_calls", ())):
-            parts.append({"type": "tool_call", "id": call["id"], "name": call["name"], "arguments": call["args"]})
+    elif isinstance(content, str):
+        parts = [{"type": "text", "content": content}] if content else []
     else:
-        role, parts = "system" if role == "system" else "user", blocks.parts_of(message.content)
+        # A reply's tool calls are taken from the message, which has them in one form for every provider.
+        parts = [part for part in blocks.parts_of(content) if part["type"] != "tool_call" or role != "assistant"]
+    if role == "assistant":
+        if extras:
+            if isinstance(reasoning := extras.get("reasoning_content"), str):
+                parts.insert(0, {"type": "reasoning", "content": reasoning})
+            parts[:0] = blocks.parts_of(extras.get("tool_outputs"))  # OpenAI's own tools, in the older output format
+        for call in (*fields.get("tool_calls", ()), *fields.get("invalid_tool_calls", ())):
+            parts.append({"type": "tool_call", "id": call["id"], "name": call["name"], "arguments": call["args"]})
+    elif role not in ("system", "tool"):
+        role = "user"
     exported = {"role": role, "parts": parts}
-    if message.name:
-        exported["name"] = message.name
-    if isinstance(source := extras.get("lc_source"), str):
+    if name := fields["name"]:
+        exported["name"] = name
+    if extras and isinstance(source := extras.get("lc_source"), str):
         exported["source"] = source
     return exported
+
+
+def read_reply(reply: Mapping[str, Any]) -> list[Message]:
+    """As `read_messages`, but quick for the commonest reply of an agent: nothing but well-formed tool calls."""
+    calls = []
+    for part in reply["parts"]:
+        if part["type"] != "tool_call" or type(part.get("arguments")) is not dict:
+            return read_messages([reply], "assistant")
+        calls.append(ToolCall(part["name"] or "", dict(part["arguments"]), part.get("id") or ""))
+    return [Message("assistant", "", reply.get("name") or "", False, tuple(calls))]
 
 
 def state_for_export(state: object, role: str) -> list[dict[str, Any]]:

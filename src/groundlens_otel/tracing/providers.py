@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from langchain_core.messages import BaseMessage
 
 from ..telemetry import attributes
-from ..telemetry.content import encodable
+from ..telemetry.content import encodable, encodable_name
 
 # Where LangChain's name for a provider is not the conventions'.
 _PROVIDERS = {
@@ -34,10 +34,11 @@ _NUMBERS = {
     "frequency_penalty": attributes.REQUEST_FREQUENCY_PENALTY,
     "presence_penalty": attributes.REQUEST_PRESENCE_PENALTY,
 }
-_STOPS = ("ls_stop", "stop", "stop_sequences")
+_STOPS = ("stop", "stop_sequences")
 _FORMATS = ("ls_structured_output_format", "response_format", "response_mime_type", "format")
 _SETTINGS = frozenset((*_NUMBERS, *_STOPS, *_FORMATS))
 _ADDRESSES = ("azure_endpoint", "openai_api_base", "anthropic_api_url", "endpoint_url", "base_url")
+_OF_CLIENTS = _SETTINGS.union(_ADDRESSES)
 
 # By their names in LangChain's details of usage, less the service tier that OpenAI's client puts in front.
 _DETAILS = {
@@ -46,6 +47,10 @@ _DETAILS = {
     "ephemeral_5m_input_tokens": attributes.CACHE_WRITE_5M_TOKENS,
     "ephemeral_1h_input_tokens": attributes.CACHE_WRITE_1H_TOKENS,
     "reasoning": attributes.REASONING_TOKENS,
+}
+_RAW = {
+    **dict.fromkeys(("input_tokens", "prompt_tokens", "prompt_eval_count"), attributes.INPUT_TOKENS),
+    **dict.fromkeys(("output_tokens", "completion_tokens", "eval_count"), attributes.OUTPUT_TOKENS),
 }
 _FINISHES = {
     "length": "length max_tokens max_output_tokens model_length model_context_window_exceeded",
@@ -58,10 +63,11 @@ _FINISH_OF = {reason: finish for finish, reasons in _FINISHES.items() for reason
 
 def request_attributes(metadata: Mapping[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
     provider = str(metadata.get("ls_provider") or parameters.get("_type") or "unknown")
-    values = _settings({**parameters, **{key: metadata.get(key) for key in ("ls_temperature", "ls_max_tokens")}})
+    announced = {"ls_temperature": metadata.get("ls_temperature"), "ls_max_tokens": metadata.get("ls_max_tokens")}
+    values = _settings({**parameters, **announced})
     values[attributes.PROVIDER] = _PROVIDERS.get(provider, provider)
     if model := metadata.get("ls_model_name") or parameters.get("model") or parameters.get("model_name"):
-        values[attributes.REQUEST_MODEL] = encodable(str(model))
+        values[attributes.REQUEST_MODEL] = encodable_name(str(model))
     return values
 
 
@@ -80,7 +86,7 @@ def embedder_attributes(embedder: object) -> dict[str, Any]:
 def client_attributes(model: object) -> dict[str, Any]:
     """What only a model's own fields tell: its server, and the settings that its calls do not announce."""
     fields = getattr(model, "__dict__", {})
-    return _settings(fields) | _server_of(fields)
+    return {} if _OF_CLIENTS.isdisjoint(fields) else _settings(fields) | _server_of(fields)
 
 
 def _server_of(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -116,7 +122,7 @@ def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
             values[attributes.OUTPUT_TYPE] = "text" if kind in ("text", "text/plain") else "json"
         elif value and isinstance(value, str | list | tuple):
             stops = [value] if isinstance(value, str) else value
-            values[attributes.REQUEST_STOP_SEQUENCES] = [encodable(str(stop)) for stop in stops]
+            values[attributes.REQUEST_STOP_SEQUENCES] = tuple(encodable(str(stop)) for stop in stops)
     return values
 
 
@@ -135,20 +141,23 @@ def tool_definitions(parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 def finish_reason(reply: BaseMessage) -> str:
     """Why a reply ended, in the words that the conventions use in a message."""
-    given = _FINISH_OF.get((_given_reason(reply.response_metadata) or "").lower())
+    given = _FINISH_OF.get(_given_reason(reply.response_metadata).lower())
     return given or ("tool_call" if getattr(reply, "tool_calls", None) else "stop")
 
 
-def _given_reason(about: Mapping[str, Any]) -> str | None:
-    reason = next(filter(None, map(about.get, ("finish_reason", "stop_reason", "stopReason", "done_reason"))), None)
+def _given_reason(about: Mapping[str, Any]) -> str:
+    reason = (
+        about.get("finish_reason") or about.get("stop_reason") or about.get("stopReason") or about.get("done_reason")
+    )
     if about.get("object") == "response":  # the Responses API has a status instead
         reason = (about.get("incomplete_details") or {}).get("reason") or about.get("status")
-    return None if reason is None else _once(str(reason))
+    return _once(str(reason or ""))
 
 
+@lru_cache(256)
 def _once(text: str) -> str:
     """LangChain joins the metadata of chunks, so a value that two of them carried comes twice over."""
-    return text[: (text + text).find(text, 1)] if len(text) > 3 else text
+    return encodable(text[: (text + text).find(text, 1)] if len(text) > 3 else text)
 
 
 def response_attributes(replies: Sequence[BaseMessage], output: Mapping[str, Any]) -> dict[str, Any]:
@@ -157,12 +166,13 @@ def response_attributes(replies: Sequence[BaseMessage], output: Mapping[str, Any
     usage = getattr(first, "usage_metadata", None) or {}
     values: dict[str, Any] = {}
     if isinstance(model := about.get("model_name") or about.get("model"), str):
-        values[attributes.RESPONSE_MODEL] = encodable(_once(model))
+        values[attributes.RESPONSE_MODEL] = _once(model)
     reasons = [_given_reason(reply.response_metadata) or _given_reason(output) for reply in replies]
-    if all(reasons):
+    if about.get("object") == "response":  # in the words of OpenAI's other API
         done = "tool_calls" if getattr(first, "tool_calls", None) else "stop"
-        as_chat = {"completed": done, "max_output_tokens": "length"}  # as OpenAI's other API would say
-        values[attributes.FINISH_REASONS] = [as_chat.get(str(reason), reason) for reason in reasons]
+        reasons = [{"completed": done, "max_output_tokens": "length"}.get(reason, reason) for reason in reasons]
+    if all(reasons):
+        values[attributes.FINISH_REASONS] = tuple(reasons)
     if usage.get("total_cost") == 0:  # LangChain's mark on a reply from its cache, which keeps the first one's counts
         return values | {attributes.CACHE_HIT: True, attributes.INPUT_TOKENS: 0, attributes.OUTPUT_TOKENS: 0}
     # LangChain makes up an id where the provider gave none.
@@ -170,21 +180,20 @@ def response_attributes(replies: Sequence[BaseMessage], output: Mapping[str, Any
         values[attributes.RESPONSE_ID] = encodable(identifier)
     if isinstance(tier := about.get("service_tier"), str) and about.get("model_provider", "openai") == "openai":
         values[attributes.SERVICE_TIER] = _once(tier)
-    return values | _tokens(usage or about.get("token_usage") or about.get("usage") or about)
-
-
-def _tokens(usage: object) -> dict[str, int]:
-    if not isinstance(usage, Mapping):
-        return {}
-    counts = {
-        attributes.INPUT_TOKENS: usage.get("input_tokens", usage.get("prompt_tokens", usage.get("prompt_eval_count"))),
-        attributes.OUTPUT_TOKENS: usage.get("output_tokens", usage.get("completion_tokens", usage.get("eval_count"))),
+    if usage:
+        return values | _tokens(usage)
+    raw = about.get("token_usage") or about.get("usage") or about  # a completion model's, as its provider gave it
+    return values | {
+        key: raw[name] for name, key in _RAW.items() if isinstance(raw, dict) and type(raw.get(name)) is int
     }
-    for details in (usage.get("input_token_details"), usage.get("output_token_details")):
-        for name, count in details.items() if details else ():
-            if key := _DETAILS.get(name.removeprefix("priority_").removeprefix("flex_")):
-                counts[key] = count
-    values = {key: count for key, count in counts.items() if isinstance(count, int)}
-    if by_lifetime := values.get(attributes.CACHE_WRITE_5M_TOKENS, 0) + values.get(attributes.CACHE_WRITE_1H_TOKENS, 0):
-        values[attributes.CACHE_WRITE_TOKENS] = by_lifetime  # the clients then report a total of 0
+
+
+def _tokens(usage: Mapping[str, Any]) -> dict[str, int]:
+    values = {attributes.INPUT_TOKENS: usage["input_tokens"], attributes.OUTPUT_TOKENS: usage["output_tokens"]}
+    if details := (usage.get("input_token_details") or {}) | (usage.get("output_token_details") or {}):
+        for name, count in details.items():
+            if (key := _DETAILS.get(name.removeprefix("priority_").removeprefix("flex_"))) and isinstance(count, int):
+                values[key] = count
+        if total := values.get(attributes.CACHE_WRITE_5M_TOKENS, 0) + values.get(attributes.CACHE_WRITE_1H_TOKENS, 0):
+            values[attributes.CACHE_WRITE_TOKENS] = total  # where the clients give lifetimes, they give a total of 0
     return values
