@@ -106,6 +106,7 @@ def test_a_damaged_line_in_the_middle_is_an_error_not_a_silent_loss(damage, span
         (b"\0" * 4096, "not a span export"),
         (b'{"name": "app", "version": "1.0"}', "it has the keys name, version"),
         (otlp() + b"\n" + otlp()[:-1] + b",}\n", "line 2: not valid JSON"),
+        (b'{"observations": [{"rain": 3}], "spans": [{"start": 1}]}', "not a span export"),
         (b"[1, 2, 3]", "not a span export"),
         (b'{"resourceSpans": [{"scope', "cut short"),
         (b'{"data": null, "errors": [{"msg": "trace not found"}]}', "trace not found"),

@@ -104,7 +104,7 @@ def _read_json(value: Any, only: Wanted = None) -> list[SpanGroup] | None:
         return [SpanGroup([flat.from_flat(value)], "console" if "context" in value else "export")]
     if observations.is_observation(value):
         return _export([observations.from_observation(value)])
-    if "observations" in value:
+    if observations.is_download(value):
         return _export(observations.from_download(value))
     if value.get("status") == "PARTIAL":
         logger.warning("%s", printable(f"Tempo gave only part of a trace. {as_text(value.get('message'))[:200]}"))

@@ -13,6 +13,11 @@ def is_observation(item: dict[str, Any]) -> bool:
     return item.keys() >= {"id", "traceId", "type", "startTime"}
 
 
+def is_download(item: dict[str, Any]) -> bool:
+    found = item.get("observations")
+    return isinstance(found, list) and all(isinstance(each, dict) and "startTime" in each for each in found[:1])
+
+
 def from_download(download: dict[str, Any]) -> list[SpanRecord]:
     """The trace's own fields lie beside its observations, or around them."""
     trace = as_mapping(download.get("trace")) or download
