@@ -8,7 +8,7 @@ pytestmark = pytest.mark.slow
 
 POLICY = """
 rules:
-  - {name: no_deleting, tools: delete_files, outcome: deny}
+  - {name: no_deleting, tools: delete_files, outcome: deny, reason: Files stay.}
   - {name: role, tools: refund, when: context.role != "clerk", outcome: deny}
   - {name: large, tools: refund, when: args.amount > 50, outcome: pending}
   - {name: budget, tools: refund, when: "sum(history.map(c, c.args.amount) + [args.amount]) > 210", outcome: deny}
@@ -48,7 +48,7 @@ def test_the_client_learns_which_rule_blocked_the_call(client):
     thread = client.threads.create()["thread_id"]
     (error,) = [part.data for part in client.runs.stream(thread, "tidy", input=HELLO) if part.event == "error"]
     assert error["error"] == "ToolExecutionBlockedError"
-    assert error["message"] == "Tool 'delete_files' is blocked by policy rule 'no_deleting'."
+    assert error["message"] == "Files stay. (policy rule 'no_deleting')"
     messages = client.runs.wait(thread, "tidy", input=HELLO)["messages"]
     assert [each["type"] for each in messages] == ["human", "ai", "tool", "human", "ai"]
 

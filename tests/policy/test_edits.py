@@ -110,6 +110,15 @@ def test_an_edited_call_is_decided_again_by_the_other_rules(beside, ruled, tools
     assert "rule 'cap'" in run(graph, asks_for(*refunds(401)), THREAD)["messages"][-1].content
 
 
+@pytest.mark.parametrize("on_deny", ["halt", "reply"])
+def test_an_edit_can_make_a_call_fit_what_is_left_of_a_budget(on_deny, ruled, tools, run):
+    ruled(large=("refund", "args.amount > 50", "pending"), cap=budget(100), on_deny=on_deny)
+    graph = prebuilt(model(refunds(80, 90, 40), "done"), tools.all, checkpointer=InMemorySaver())
+    run(graph, HELLO, THREAD)
+    run(graph, Command(resume={each.id: edit(amount=30) for each in graph.get_state(THREAD).interrupts}), THREAD)
+    assert tools.ran == [("refund", 40), ("refund", 30), ("refund", 30)]
+
+
 def test_an_edit_keeps_secrets_and_aliases_and_cannot_reach_an_injected_argument(ruled, tools, run):
     class Login(BaseModel):
         user: str = Field(alias="login")

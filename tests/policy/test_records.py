@@ -1,6 +1,8 @@
 """Each decision is a span event, span attributes, a metric and a log record."""
 
+import asyncio
 import logging
+import threading
 
 import pytest
 from opentelemetry.sdk._logs import LoggerProvider
@@ -165,3 +167,21 @@ def test_a_tools_name_cannot_forge_a_log_line(guarded, tools, caplog):
     with pytest.raises(ToolExecutionBlockedError):
         tools.get_weather.model_copy(update={"name": "a\nallow b\x1b[2J\ud800"}).invoke({})
     assert caplog.messages[0].isprintable()
+
+
+def test_an_async_call_does_not_wait_for_the_redaction_of_its_record(ruled, tools):
+    ran = threading.Event()
+
+    def redact(text):
+        threads.add(threading.current_thread())
+        ran.wait(60)
+        return text.replace(SECRET, "[redacted]")
+
+    async def main():
+        await tools.get_weather.ainvoke({"city": SECRET})
+        ran.set()
+
+    threads, trace = set(), ruled({"capture_content": True, "redact": redact}, none=("none", "true", "deny"))
+    asyncio.run(main())
+    (event,) = events(trace)
+    assert threading.main_thread() not in threads and SECRET not in event[attributes.TOOL_ARGUMENTS]

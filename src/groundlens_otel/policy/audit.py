@@ -1,7 +1,8 @@
 """Writes a decision down: on the span, as a metric, and in the logs, which sampling cannot lose."""
 
 import logging
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Mapping
 from typing import Any
 
 from opentelemetry import _logs, trace
@@ -13,8 +14,9 @@ from ..common.terminal import printable
 from ..telemetry import attributes
 from ..telemetry.content import Content, encodable
 from ..telemetry.metrics import Metrics
+from ..tracing.operation import current
 from .conditions import without_texts
-from .decisions import Decision
+from .decisions import Decision, LiveQuestion
 from .errors import ToolExecutionBlockedError
 
 logger = logging.getLogger("groundlens_otel.policy")
@@ -34,16 +36,11 @@ class Audit:
         self._events = _logs.get_logger(attributes.SCOPE, logger_provider=logger_provider)
 
     def write(
-        self,
-        decision: Decision,
-        observed: bool,
-        review: Review | None,
-        about: Callable[[Content | None], Mapping[str, Any]],
-        span: Span | None,
+        self, call: LiveQuestion, decision: Decision, observed: bool, review: Review | None, span: Span | None
     ) -> Mapping[str, Any]:
-        """`about` gives the call's attributes, with or without content. Returns the event, without content."""
+        """`span` is the tool's, and is the one in progress here. Returns the event, without content."""
         values = {
-            **about(None),
+            **call.attributes(),
             attributes.POLICY_OUTCOME: decision.outcome,
             attributes.POLICY_RULE: encodable(decision.rule),
             attributes.POLICY_REASON: encodable(decision.reason),
@@ -56,22 +53,35 @@ class Audit:
         if review is not None and review.reviewer:
             values[attributes.POLICY_REVIEWER] = encodable(review.reviewer)
         _log(values)
-        content, full = self._content, values
-        if content.on_events or (content.on_spans and span is not None):
-            texts = {
-                attributes.POLICY_REASON: decision.outside_reason,
-                attributes.POLICY_CONDITION: decision.condition,
-                attributes.POLICY_REVIEW_MESSAGE: review and review.message,
-            }
-            full = {**values, **about(content), **{key: content.text(text).text for key, text in texts.items() if text}}
-        self._emit(full if content.on_events else values)
         if self._metrics.enabled:
             self._metrics.decision(values)
-        if span is not None:
-            _annotate(span, full if content.on_spans else values, decision.outcome == "deny" and not observed)
-        elif not self._has_tool_spans:
+        if span is None and not self._has_tool_spans:
             trace.get_current_span().add_event(attributes.POLICY_EVENT, values)
+        if span is not None and decision.outcome == "deny" and not observed:
+            span.set_attribute(attributes.ERROR_TYPE, ToolExecutionBlockedError.__name__)
+            span.set_status(StatusCode.ERROR, ToolExecutionBlockedError.__name__)
+        on_events, on_span = self._content.on_events, self._content.on_spans and span is not None
+        if not on_events:
+            self._emit(values)
+        if span is not None and not on_span:
+            _annotate(span, values)
+        if on_events or on_span:
+            self._write_with_content(values, call.content() | _texts(decision, review), span)
         return values
+
+    def _write_with_content(self, values: Mapping[str, Any], raw: Mapping[str, Any], span: Span | None) -> None:
+        """Redaction may be slow, so on an event loop this is put off, and the tool's span stays open for it."""
+
+        def job(content: Content) -> None:
+            full = {**values, **{key: _encoded(value, content) for key, value in raw.items()}}
+            if content.on_events:
+                with trace.use_span(around):
+                    self._emit(full)
+            if content.on_spans and span is not None:
+                _annotate(span, full, now)
+
+        now, around, operation = time.time_ns(), trace.get_current_span(), current()
+        (operation.write if operation is not None and operation.span is span else self._content.soon)(job)
 
     def _emit(self, values: Mapping[str, Any]) -> None:
         denied = values[attributes.POLICY_OUTCOME] == "deny"
@@ -83,12 +93,24 @@ class Audit:
         )
 
 
-def _annotate(span: Span, values: Mapping[str, Any], blocked: bool) -> None:
-    span.add_event(attributes.POLICY_EVENT, values)
+def _texts(decision: Decision, review: Review | None) -> dict[str, str]:
+    texts = {
+        attributes.POLICY_REASON: decision.outside_reason,
+        attributes.POLICY_CONDITION: decision.condition,
+        attributes.POLICY_REVIEW_MESSAGE: "" if review is None else review.message,
+    }
+    return {key: text for key, text in texts.items() if text}
+
+
+def _encoded(value: object, content: Content) -> object:
+    if isinstance(value, list):
+        return [content.text(name).text for name in value]
+    return (content.text(value) if isinstance(value, str) else content.json(value)).text
+
+
+def _annotate(span: Span, values: Mapping[str, Any], timestamp: int | None = None) -> None:
+    span.add_event(attributes.POLICY_EVENT, values, timestamp)
     span.set_attributes({key: values[key] for key in _ON_THE_SPAN if key in values})
-    if blocked:
-        span.set_attribute(attributes.ERROR_TYPE, ToolExecutionBlockedError.__name__)
-        span.set_status(StatusCode.ERROR, ToolExecutionBlockedError.__name__)
 
 
 def _log(values: Mapping[str, Any]) -> None:

@@ -65,8 +65,9 @@ def _clearance_for(
         return ruled
 
     def rule_on_step(attempt: Attempt) -> Waits[_Rulings]:
-        """Prebuilt agents make a task of each call. Each task then asks for its own approval."""
-        tasks = attempt.state.step.tasks_of(attempt.task.name)
+        """Prebuilt agents make a task of each call. Each asks for its own approval, and alone knows the answer."""
+        step = attempt.state.step
+        tasks = [task for task in step.tasks_of(attempt.task.name) if task.id not in step.notes]
         calls: _Calls = {(task.id, n): call for task in tasks for n, call in enumerate(batch.calls_in(task.input))}
         return (yield from rule_on(calls if len(calls) > 1 else {}, may_ask=False))
 

@@ -71,6 +71,10 @@ class LiveQuestion(Question, Protocol):
     def matches(self, fingerprint: str, generated: Mapping[str, Any]) -> bool:
         """Whether this is the call that had that fingerprint."""
 
+    def attributes(self) -> dict[str, Any]: ...
+
+    def content(self) -> dict[str, Any]: ...
+
     def shown(self) -> dict[str, Any]:
         """A copy of the arguments for other eyes, with secrets masked."""
 

@@ -1,5 +1,6 @@
 """What follows from a ruling: its record, and a halt or a pause."""
 
+import sys
 from contextlib import nullcontext
 
 from langchain_core.callbacks import BaseCallbackManager
@@ -44,6 +45,8 @@ def enforce(ruling: Ruling, in_tool_span: bool) -> None:
 
 def blocked(tool: str, decision: Decision) -> ToolExecutionBlockedError:
     error = ToolExecutionBlockedError(decision.message, tool=tool, rule=decision.rule)
+    if "langgraph_api" in sys.modules and f"'{decision.rule}'" not in error.reason:
+        error.args = (f"{error.reason} (policy rule '{decision.rule}')",)  # the server's clients get only this text
     if decision.approval == "unavailable" and not decision.outside_reason:
         error.add_note(_HOW_TO_ASK)
     return error
@@ -57,7 +60,7 @@ def _record(ruling: Ruling, span: Span | None) -> None:
     last = [] if ruling.decision is None else [(ruling.decision, False, ruling.review)]
     for decision, observed, review in (*decisions, *last):
         with _shield:
-            event = registry.audit().write(decision, observed, review, ruling.call.attributes, span)
+            event = registry.audit().write(ruling.call, decision, observed, review, span)
             for other in _callback_spans():
                 other.add_event(attributes.POLICY_EVENT, event)
 

@@ -12,7 +12,7 @@ from langchain_core.runnables import ensure_config
 from ..grounding.types import ToolCall
 from ..internals import supersteps
 from ..telemetry import attributes
-from ..telemetry.content import Content, encodable
+from ..telemetry.content import encodable
 from ..telemetry.verdicts import UNDECLARED
 from ..tracing import live
 from .decisions import ABSENT, RECORDED_AS, Fields, Untrusted
@@ -121,8 +121,8 @@ class LiveCall:
         self.seen |= {name: value for name, value in fields.items() if untrusted or name != "untrusted_args"}
         return fields
 
-    def attributes(self, content: Content | None) -> dict[str, Any]:
-        """For the record of a decision: with `content`, also what may be a user's text."""
+    def attributes(self) -> dict[str, Any]:
+        """For the record of a decision. An argument's name that the tool does not declare is the model's own text."""
         texts = {
             attributes.TOOL_CALL_ID: self.call_id,
             attributes.NODE: self.node,
@@ -130,29 +130,29 @@ class LiveCall:
         }
         values: dict[str, Any] = {key: encodable(str(text)) for key, text in texts.items() if text}
         values[attributes.TOOL_NAME] = encodable(self.tool)
-        seen = {RECORDED_AS[name]: value for name, value in self.seen.items()}
-        for key, value in (seen | {attributes.POLICY_EDITED: self.edited} if self.edited else seen).items():
-            if isinstance(value, str):
+        for key, value in self._found().items():
+            if isinstance(value, list):
+                values[key] = [encodable(name) if name in self._read().declared else UNDECLARED for name in value]
+            elif isinstance(value, str):
                 values[key] = value
-            elif isinstance(value, list):
-                values[key] = [self._exported(name, content) for name in value]
-            elif content is not None:
-                values[key] = content.json(value).text
-        if content is not None:
-            try:
-                shown: dict[str, Any] | None = self.shown()
-            except Exception:  # the record takes what it can get
-                shown = None
-            values[attributes.TOOL_ARGUMENTS] = content.json(shown).text
-            if shown and self.edited:
-                values[attributes.POLICY_EDITED_ARGUMENTS] = values[attributes.TOOL_ARGUMENTS]
         return values
 
-    def _exported(self, name: str, content: Content | None) -> str:
-        """A name that the tool does not declare is the model's own text."""
-        if name in self._read().declared:
-            return encodable(name)
-        return UNDECLARED if content is None else content.text(name).text
+    def content(self) -> dict[str, Any]:
+        """What the record has besides with content capture on: maps, and lists of names."""
+        try:
+            shown: dict[str, Any] | None = self.shown()
+        except Exception:  # the record takes what it can get
+            shown = None
+        found = {key: value for key, value in self._found().items() if not isinstance(value, str)}
+        return (
+            found
+            | {attributes.TOOL_ARGUMENTS: shown}
+            | ({attributes.POLICY_EDITED_ARGUMENTS: shown} if self.edited else {})
+        )
+
+    def _found(self) -> dict[str, Any]:
+        found = {RECORDED_AS[name]: value for name, value in self.seen.items()}
+        return found | {attributes.POLICY_EDITED: self.edited} if self.edited else found
 
     def _remembered(self, kind: str, found: Collection[str] | None) -> list[str] | None:
         """A process that resumes a pause may lack the evidence, and then has what was found before the pause."""

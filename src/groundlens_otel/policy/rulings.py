@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 class Ruling:
-    """`weigh` asks the deciders, and `settle` gets the approvals. Both raise InvalidInputError as `weigh` says."""
+    """`weigh` asks the deciders, `settle` gets the approvals, and `spend` uses one up as the tool starts."""
 
     def __init__(self, call: LiveCall, deciders: Sequence[Decider]) -> None:
         self.call, self.deciders = call, deciders
@@ -65,11 +65,15 @@ class Ruling:
 
     def settle(self, may_ask: bool = True) -> Waits[None]:
         """Go on until the call is let through, denied or paused or, without `may_ask`, needs a person."""
-        while not self.is_denied and self.pause is None:
+        while self.pause is None:
             is_pending = self.decision is not None and self.decision.outcome == "pending"
             try:
-                if may_ask and not self._has_claimed:
-                    yield from self._take_saved_answer()
+                if not self._has_claimed and self.call.task_id is None:
+                    self._has_claimed = True
+                    if ledger := self.call.attempt and self.call.attempt.ledger(create=False):
+                        yield from self._take_saved_answer(ledger)
+                elif self.is_denied:
+                    break
                 elif is_pending and may_ask:
                     yield from self._ask()
                 elif is_pending or self._is_admitted or self._admit():
@@ -77,7 +81,8 @@ class Ruling:
                 else:
                     yield from self.weigh(each for each in self.deciders if each.needs_history)
             except InvalidInputError:
-                raise
+                if not self.is_denied:
+                    raise
             except Exception as error:
                 self.decision, self.replies = _failure(self.call, error), False
         self.withdraw()
@@ -134,12 +139,10 @@ class Ruling:
         self._is_admitted = True
         return True
 
-    def _take_saved_answer(self) -> Waits[None]:
-        """It stands even if no rule holds the call any more, as when the reviewer resumes with their own context."""
-        self._has_claimed = True
-        ledger = self.call.attempt and self.call.attempt.ledger(create=False)
+    def _take_saved_answer(self, ledger: Ledger) -> Waits[None]:
+        """Whatever the rules now say: a reviewer may resume with their own context, or edit a denied call to fit."""
         pausing = [each for each in self.deciders if not each.observes and not each.has_approver]
-        if not ledger or not pausing or not (ticket := ledger.claim(self.call)):
+        if not pausing or not (ticket := ledger.claim(self.call)):
             return
         self.approval = (ledger, ticket)
         held = [each for each in pausing if self._said[each].outcome == "pending"]  # one answer serves them all

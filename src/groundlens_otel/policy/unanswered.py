@@ -8,15 +8,22 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
 from langgraph.types import Interrupt
 
+from ..common.shield import Shield
 from ..internals.checkpoints import Checkpoints
 from .decisions import ApprovalRequest
 from .errors import ToolExecutionBlockedError
 
+_shield = Shield("Closing the calls that a halt left open")
+
 
 def missing_results(checkpoints: Checkpoints, given: Any) -> dict[str, list[ToolMessage]]:
     """By channel, for a run with new input. A resume must meet the same decision, so a halt itself adds nothing."""
-    if not (cause := _cause(checkpoints)):
-        return {}
+    with _shield:
+        return _results(checkpoints, given, cause) if (cause := _cause(checkpoints)) else {}
+    return {}
+
+
+def _results(checkpoints: Checkpoints, given: Any, cause: str) -> dict[str, list[ToolMessage]]:
     found = {}
     for name, (messages, written) in checkpoints.lists().items():
         last = next((n for n in reversed(range(len(messages))) if not isinstance(messages[n], ToolMessage)), None)
