@@ -157,7 +157,7 @@ def test_an_embedding_class_that_is_defined_later(traced):
     before = dict(vars(Embeddings)), dict(vars(DeterministicFakeEmbedding))
     t = traced()
 
-    class HouseEmbeddings(Embeddings):
+    class HouseEmbeddings(BaseModel, Embeddings):
         def embed_documents(self, texts):
             raise ConnectionError
 

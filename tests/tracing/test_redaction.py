@@ -126,3 +126,8 @@ def test_an_event_loop_does_not_wait_for_a_slow_function(traced):
     finished.set()  # had the loop waited for it, the function would have run out of time
     exported = encode_spans(t.spans()).SerializeToString()
     assert (exported.count(b"[card]"), CARD.encode() in exported, WITHHELD.encode() in exported) == (5, False, False)
+
+
+def test_a_large_json_result_is_redacted_and_not_withheld():
+    rows = json.loads(redacted(json.dumps([{"id": n, "note": f"{n}\n{CARD}"} for n in range(20_000)])))
+    assert rows[-1] == {"id": 19_999, "note": "19999\n[card]"}

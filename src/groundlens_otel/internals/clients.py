@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import wrapt
@@ -19,12 +20,10 @@ def watch_requests(generating: Callable[[str], None], answered: Callable[[object
     """
     undo, watching = ExitStack(), [True]
 
-    def patch(module: Any) -> None:
-        sdk = module.__name__.partition(".")[0]
-
+    def patch(sdk: str, module: object) -> None:
         def before(args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
             options: Any = args[1] if len(args) > 1 else kwargs.get("options")
-            if getattr(options, "method", "") == "post" and options.url.partition("?")[0] in _GENERATING:
+            if getattr(options, "method", "") == "post" and str(options.url).partition("?")[0] in _GENERATING:
                 generating(sdk)
 
         def request(wrapped: Callable[..., Any], _: Any, args: Any, kwargs: Any) -> Any:
@@ -48,5 +47,5 @@ def watch_requests(generating: Callable[[str], None], answered: Callable[[object
 
     undo.callback(watching.clear)  # an import hook cannot be taken back
     for name in ("openai", "anthropic"):
-        wrapt.register_post_import_hook(patch, name)
+        wrapt.register_post_import_hook(partial(patch, name), name)
     return undo.close

@@ -20,7 +20,7 @@ WITHHELD = "[withheld: redaction failed]"
 
 Redact = Callable[[str], str]
 
-_SECONDS = 1.0  # for one value
+_CHARACTERS_A_SECOND = 250_000  # a value gets a second, and more if it is long
 _MOST_CALLS = 16  # at once
 _LOOP_SECONDS = 0.005  # that an event loop waits, which is enough for a quick function
 _LONG_BACKLOG = 200
@@ -31,6 +31,7 @@ _DEEPEST = 6  # strings inside strings
 _LITERAL = re.compile(
     r"""(?<![\w\\])b?(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')|(?<=[\[,:]) ?-?\d[\d.]*+(?=\s*[,\]}])"""
 )
+_QUOTING = re.compile(r"""["'\\]""")
 _ESCAPE = re.compile(r"""(?:\\u[\da-fA-F]{4})+|(?:\\x[\da-fA-F]{2})+|\\U000[\da-fA-F]{5}|\\[\\/'"bfnrtv]""", re.ASCII)
 
 # Keys and values that give messages their shape, and that readers need even if all content is redacted.
@@ -60,7 +61,8 @@ if hasattr(os, "register_at_fork"):
 
 def redacted(value: Any, redact: Redact, overdue: set[Future[Any]]) -> Any:
     """A JSON value with its content redacted, or else withheld. `overdue` keeps the calls that hang."""
-    deadline, slots = time.monotonic() + _SECONDS, _threads.slots
+    seconds, slots = 1 + len(str(value)) // _CHARACTERS_A_SECOND, _threads.slots
+    deadline = time.monotonic() + seconds
 
     @cache  # for this value alone, since what the function hides may change
     def checked(text: str) -> str:
@@ -70,7 +72,7 @@ def redacted(value: Any, redact: Redact, overdue: set[Future[Any]]) -> Any:
             raise TypeError("a redaction function returns a string")
         return changed
 
-    if not overdue and slots.acquire(timeout=_SECONDS):
+    if not overdue and slots.acquire(timeout=seconds):
         call = start_call(lambda: _map_content(value, partial(_as_written, checked, _DEEPEST)))
         call.add_done_callback(lambda _: slots.release())
         try:
@@ -128,13 +130,15 @@ def _as_written(redact: Redact, depth: int, text: str) -> str:
             written = source.strip()
             changed = redact(written) if is_json else written
         else:
-            written = _unescaped(source.removeprefix("b"))[1:-1]
+            written = _unescaped(source.removeprefix("b")[1:-1])
             changed = _as_written(redact, depth - 1, written)
         if changed == written:
             return source
         return repr(changed) if source[-1] == "'" else json.dumps(changed, ensure_ascii=False)
 
     is_json = text.lstrip()[:1] in ("{", "[")
+    if not is_json and not _QUOTING.search(text):
+        return redact(text)
     result = loose = redact(_LITERAL.sub(literal, text) if depth else text)
     # Escapes outside any pair of quotes, as in a repr that was cut short, may still hide something.
     for _ in range(depth):

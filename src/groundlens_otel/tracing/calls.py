@@ -110,7 +110,7 @@ class Retrieval(Call):
         if self.captures:
             self.set_content(attributes.RETRIEVAL_QUERY, Content.text, result_text(self._query))
         # Reading a lazy result, such as a generator, would leave the application nothing.
-        if not isinstance(result, list | tuple) or not (self.tracked or self.captures):
+        if not isinstance(result, Sequence) or not (self.tracked or self.captures):
             return
         documents = [item if isinstance(item, Document) else Document(result_text(item)) for item in result]
         # What an inner retriever found and this one dropped, the model never sees: so not `self.past`.
