@@ -15,7 +15,7 @@ from . import index
 from .answers import answers_of, label_draft, relevant_first
 from .cards import Card
 from .overview import Overview
-from .packs import Keep, Packer, Shards
+from .packs import Keep, Shards
 from .templating import macros, whole_page
 from .view import TraceView
 
@@ -74,7 +74,7 @@ class Report:
     """Reads traces, oldest first, and hands `keep` each pack as soon as it is full."""
 
     def __init__(self, traces: Iterable[AgentTrace], keep: Keep) -> None:
-        self._overview, self._shards, self._rows = Overview(), Shards(keep), Packer()
+        self._overview, self._shards, self._rows = Overview(), Shards(keep), index.Rows()
         self._flagged: dict[str, Flagged] = {}  # by span id
         self._worst: list[Run] = []
         self._memory = Memory()
@@ -94,7 +94,7 @@ class Report:
             in_folder=bool(folder),
             overview=self._overview,
             plain=plain,
-            packs={"rows": self._rows.finish(), **packs},
+            packs=self._rows.finish() | packs,
             folder=folder,
             first_texts=self._shards.first_texts,
         )
@@ -103,7 +103,7 @@ class Report:
     def _add(self, view: TraceView) -> None:
         self._anchors.add(view.anchor)
         self._overview.add(view)
-        self._rows.add(index.row_of(view) | {"shard": self._shards.current})
+        self._rows.add(view, self._shards.current)
         run = Run(view, answers_of(view, self._memory), self._shards, self._flagged)
         steps = [call for call in view.calls if call.step]
         packed: dict[str, Any] = {

@@ -1,6 +1,6 @@
 // What the reader opens on, for each of the three lists.
 import { all, badge, h, one, parsed } from "./dom.js";
-import { runOf, withTexts } from "./packs.js";
+import { runOf, textOf, withTexts } from "./packs.js";
 import { rowById, runIdOf, threads, verdictOf } from "./rows.js";
 import { counted, moment } from "./wording.js";
 
@@ -51,13 +51,15 @@ async function chatContent(id) {
 
 async function answerContent(id) {
   const row = rowById.get(runIdOf(id));
-  const card = parsed((await runOf(row)).trace).getElementById(id);
-  if (!card) return runContent(row.id);
+  const { trace, labels } = await runOf(row);
+  if (!labels[id]) return runContent(row.id);
+  const card = parsed(trace).getElementById(id);
+  const question = labels[id].content ? row.question : await textOf(labels[id].question);
   one(".sources", card)?.setAttribute("open", "");
   for (const link of all('a[href^="#t"]', card)) link.setAttribute("href", `${link.getAttribute("href")}?view=`);
   return {
     links: [linkTo(id, "", "Open the run"), row.thread && linkTo(id, "chat", "Read the conversation")],
-    body: h("div.labelling", {}, row.question && h("p.bubble.asked", {}, row.question), h("ol.calls", {}, await withTexts(card))),
+    body: h("div.labelling", {}, question && h("div.bubble.asked", {}, h("pre", {}, question)), h("ol.calls", {}, await withTexts(card))),
   };
 }
 

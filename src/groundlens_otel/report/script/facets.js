@@ -12,9 +12,10 @@ const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 function control({ name, title, of }, number) {
   const values = new Set();
-  for (const row of rows) for (const value of of(row)) if (value) values.add(value);
+  for (let at = 0; at < rows.length && values.size < MOST_SUGGESTIONS; at++) of(rows[at]).forEach((value) => values.add(value));
+  values.delete("");
   if (!values.size && !param(name)) return null;
-  const options = [...values].slice(0, MOST_SUGGESTIONS).sort(byName).map((value) => h("option", { value }, value));
+  const options = [...values].sort(byName).map((value) => h("option", { value }, value));
   const shared = { name, change: (event) => change({ [name]: event.target.value }) };
   const field =
     values.size > MOST_CHOICES
@@ -36,6 +37,7 @@ export function startFacets() {
 }
 
 export function drawFacets() {
+  if (!one(".clear")) return;
   for (const field of all(".facets [name]")) {
     const value = param(field.name);
     // An old link may name a value that this report lacks.

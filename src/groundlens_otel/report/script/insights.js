@@ -24,7 +24,7 @@ function commonFindings(runs) {
   const groups = new Map();
   for (const run of runs) {
     for (const { node, findings } of run.steps) {
-      for (const [kind, text] of findings ?? []) {
+      for (const [kind, text] of findings) {
         const group = entry(groups, `${kind}\n${node}`, () => ({ kind, node, runs: new Set(), quotes: new Map() }));
         group.runs.add(run.id);
         if (text) group.quotes.set(text, (group.quotes.get(text) ?? 0) + 1);

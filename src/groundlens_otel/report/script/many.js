@@ -78,11 +78,13 @@ function showListing() {
   if (top < 0 || top > innerHeight / 2) one(".listing").scrollIntoView();
 }
 
-export function startMany() {
-  startFacets();
+export async function startMany() {
   addEventListener("marked", ({ target: step, detail: mark }) => {
     if (viewName() !== "label") return;
     if (!mark || !moveInList(1)) visit(addressOf(step.id), { replace: true, scroll: false });
   });
   followAddress(drawMany);
+  await new Promise((resolve) => setTimeout(resolve)); // the list is shown first
+  startFacets();
+  drawFacets();
 }

@@ -30,7 +30,9 @@ export function addMarking(root) {
       return h("button", { ...attributes, click, mousedown: keepSelection }, words, h("kbd", { "aria-hidden": true }, key));
     };
     const marks = h("div.marks", { role: "group", "aria-label": "Label this answer" }, Object.entries(MARKS).map(button), h("q"));
-    (one(".why", step) ?? step).append(marks);
+    // Where labelling is the job, the buttons stand above the answer, however long that is.
+    if (step.closest(".labelling")) one("header", step).after(marks);
+    else (one(".why", step) ?? step).append(marks);
   }
   drawMarks();
 }

@@ -2,7 +2,7 @@
 import { params } from "./address.js";
 import { rows, verdictOf } from "./rows.js";
 
-const kindsOf = (step) => (step.findings ?? []).map(([kind]) => kind);
+const kindsOf = (step) => step.findings.map(([kind]) => kind);
 
 // Each filter's parameter, its title, and the values that a run has for it.
 export function facetsOf(keys) {

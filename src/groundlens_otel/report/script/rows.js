@@ -7,8 +7,7 @@ export const rows = [];
 export const rowById = new Map();
 export const threads = new Map(); // each with its turns
 
-const EMPTY = { name: "", question: "", thread: "", metadata: {}, tags: [], nodes: [], steps: [], final: "" };
-const NONE = { start: 0, ms: 0, tokens: 0, dollars: 0, unpriced: 0 };
+const NO_FINDINGS = [];
 
 export const isDoubted = ({ triage }) => triage === "flagged" || triage === "review";
 export const runIdOf = (id) => id.split("-")[0];
@@ -18,16 +17,28 @@ export function verdictOf(parts) {
   let [worst, score] = [null, Infinity];
   for (const part of parts) {
     if (!worst || TRIAGES.indexOf(part.triage) < TRIAGES.indexOf(worst.triage)) worst = part;
-    score = Math.min(score, part.score ?? Infinity);
+    score = Math.min(score, part.score);
   }
   return { triage: worst?.triage ?? "unscored", score, node: worst?.node ?? "", reason: worst?.reason ?? "" };
 }
 
 export async function loadRows() {
-  for (const packed of await unpack("rows")) {
-    const row = Object.assign({}, EMPTY, NONE, packed, verdictOf(packed.steps ?? []));
+  const [packed, shared] = await Promise.all([unpack("rows"), unpack("shared")]);
+  const stepFrom = ([id, alike, score = Infinity, reason = "", findings = NO_FINDINGS]) => {
+    const [node, model, triage] = shared[alike];
+    return { id, node, model, triage, score, reason, findings };
+  };
+  for (const [id, shard, question, thread, metadata, alike, start, ms, tokens, dollars, unpriced, parts] of packed) {
+    const steps = parts.map(stepFrom);
+    const { name, nodes, tags, final, error, refusal, guard } = shared[alike];
+    const { triage, score, node, reason } = verdictOf(steps);
+    // Every field is named, because spreading objects would take several times as long.
+    const row = {
+      id, shard, question, thread: shared[thread], turn: 0, metadata: shared[metadata], start, ms, tokens, dollars, unpriced,
+      steps, name, nodes, tags, final, error, refusal, guard, triage, score, node, reason,
+    };
     rows.push(row);
-    rowById.set(row.id, row);
+    rowById.set(id, row);
   }
   rows.sort((a, b) => a.start - b.start);
   for (const row of rows) {

@@ -4,7 +4,7 @@ import { TAGS, TRIAGES, isDoubted, rowById, runIdOf, threads, verdictOf } from "
 import { counted } from "./wording.js";
 
 const total = (runs, field) => runs.reduce((sum, run) => sum + run[field], 0);
-const turnOf = (run) => (run.thread ? `${run.thread}, turn ${run.turn}` : run.name);
+const turnOf = (run) => (threads.get(run.thread)?.length > 1 ? `${run.thread}, turn ${run.turn}` : run.thread || run.name);
 
 function conversations(runs) {
   return [...Map.groupBy(runs.filter((run) => run.thread), (run) => run.thread)].map(([thread, matching]) => {
@@ -27,7 +27,7 @@ function conversations(runs) {
 function answers(runs) {
   const scored = (run) => run.steps.filter((step) => step.triage !== "unscored");
   return runs.flatMap((run) =>
-    scored(run).map((step) => ({ ...run, reason: "", ...step, id: `${run.id}-${step.id}`, tags: [], error: "", refusal: "", guard: "" })),
+    scored(run).map((step) => ({ ...run, ...step, id: `${run.id}-${step.id}`, tags: [], error: "", refusal: "", guard: "" })),
   );
 }
 
@@ -80,6 +80,7 @@ export function order() {
 
 export function inOrder(items) {
   const { name, sign } = order();
-  const keyed = items.map((item) => [ORDERS[name](item), item]);
-  return keyed.sort(([a], [b]) => sign * (a < b ? -1 : a > b ? 1 : 0)).map(([, item]) => item);
+  const keys = items.map(ORDERS[name]);
+  const places = [...keys.keys()].sort((a, b) => sign * (keys[a] < keys[b] ? -1 : keys[a] > keys[b] ? 1 : 0));
+  return places.map((place) => items[place]);
 }
