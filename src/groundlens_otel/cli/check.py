@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from ..common.terminal import printable
-from . import reading, rescoring
+from . import feed, reading
 
 
 def check(
@@ -41,6 +41,7 @@ def check(
     model: reading.Model = None,
     calibration: reading.CalibrationFile = None,
     judge: reading.Judge = None,
+    push: reading.Push = False,
     trace_id: reading.TraceId = None,
     service: reading.Service = None,
     since: reading.Since = None,
@@ -73,12 +74,12 @@ def check(
         backend=backend,
         project=project,
     )
-    chosen = rescoring.scorer_if(score, scorer, model, calibration, judge)
+    chosen = feed.scorer_if(score, scorer, model, calibration, judge)
     tally = Tally()
-    if chosen or final or node:
-        with reading.stored_traces(sources, rescoring=score) as stored:
-            for spans in reading.scoring(stored, chosen) if chosen else stored:
-                tally.add_trace(spans, final, node or [])
+    if chosen or push or final or node:
+        with feed.traces(sources, chosen, push, "Checking", may_be_empty=True) as traces:
+            for trace in traces:
+                tally.add_trace(trace, final, node or [])
     else:
         with reading.progress("Reading", total_bytes(sources)) as advance, reading.without_cycle_collection():
             for batch in read_batches(sources, advance, only=Tally.READS):

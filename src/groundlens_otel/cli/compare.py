@@ -1,7 +1,6 @@
 """`groundlens-otel compare`: whether a release is better or worse than the one before."""
 
 import sys
-from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ..common.terminal import printable
-from . import reading, rescoring, writing
+from . import feed, reading, writing
 
 
 class Form(StrEnum):
@@ -50,6 +49,7 @@ def compare(
     model: reading.Model = None,
     calibration: reading.CalibrationFile = None,
     judge: reading.Judge = None,
+    push: reading.Push = False,
     service: reading.Service = None,
     since: reading.Since = None,
     until: reading.Until = None,
@@ -63,7 +63,6 @@ def compare(
     groundlens-otel compare main.jsonl branch.jsonl --fail-if-worse -o comment.md
     groundlens-otel compare traces/ --by prompt_version
     """
-    from ..rebuild import AgentTrace
     from ..report import comparison_formats as formats
     from ..report.comparison import Comparison
     from ..report.releases import release_of, releases_by
@@ -71,22 +70,19 @@ def compare(
     if not by and (len(sources) != 2 or baseline):
         raise ValueError("compare takes BEFORE and AFTER, or else sources with --by KEY and perhaps --baseline")
     writing.refuse_to_overwrite(sources, output)
-    chosen = rescoring.scorer_if(score, scorer, model, calibration, judge)
+    chosen = feed.scorer_if(score, scorer, model, calibration, judge)
     searched = reading.with_search(
         sources, service=service, start=since, end=until, limit=limit, backend=backend, project=project
     )
-
-    def traces(some: list[str]) -> Iterator[AgentTrace]:
-        with reading.stored_traces(some, rescoring=score) as stored:
-            if not len(stored):
-                raise ValueError(f"{reading.named(some)}: no spans were found")
-            yield from map(AgentTrace, reading.scoring(stored, chosen) if chosen else stored)
-
     if by:
-        releases, without_key = releases_by(by, traces(searched), baseline)
-        comparison = Comparison(releases, by, without_key)
+        with feed.traces(searched, chosen, push, "Comparing") as traces:
+            releases, without_key = releases_by(by, traces, baseline)
     else:
-        comparison = Comparison([release_of(reading.named([source]), traces([source])) for source in searched])
+        releases, without_key = [], 0
+        for source in searched:
+            with feed.traces([source], chosen, push, "Comparing") as traces:
+                releases.append(release_of(reading.named([source]), traces))
+    comparison = Comparison(releases, by, without_key)
     render = {
         Form.TEXT: formats.as_text,
         Form.MARKDOWN: formats.as_markdown,

@@ -4,7 +4,6 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..common.terminal import printable, printable_json
-from . import reading, rescoring, writing
+from . import feed, reading, writing
 
 if TYPE_CHECKING:
     from ..rebuild import AgentTrace
@@ -73,7 +72,6 @@ def report(
     groundlens-otel report other-tool.jsonl --score --format text
     groundlens-otel report http://localhost:16686 --service my-agent --since 12h
     """
-    from ..rebuild import AgentTrace
     from ..report import write_folder
 
     form = form or {".json": Format.JSON, ".txt": Format.TEXT}.get(Path(output or "").suffix.lower(), Format.HTML)
@@ -82,8 +80,8 @@ def report(
     if as_folder and form is not Format.HTML:
         raise ValueError(f"{output}: this is a folder, which only HTML can be written to; name a file in it")
     writing.refuse_to_overwrite(sources, path)
-    chosen = rescoring.scorer_if(score, scorer, model, calibration, judge)
-    searched = reading.with_search(
+    chosen = feed.scorer_if(score, scorer, model, calibration, judge)
+    sources = reading.with_search(
         sources,
         traceID=trace_id,
         service=service,
@@ -94,24 +92,17 @@ def report(
         project=project,
     )
     counts: Counter[str] = Counter()
-    with reading.pushing(searched, push) as send, reading.stored_traces(searched, rescoring=score) as stored:
-        if not len(stored):
-            raise ValueError(f"{reading.named(sources)}: no spans were found")
 
-        def traces() -> Iterator[AgentTrace]:
-            # Scoring has a bar of its own, and a bar would be mixed into what is printed.
-            silent = chosen or path == writing.STANDARD_OUTPUT
-            with nullcontext(int) if silent else reading.progress("Writing", len(stored)) as advance:
-                for spans in reading.scoring(stored, chosen) if chosen else stored:
-                    send(spans)
-                    yield (trace := AgentTrace(spans))
-                    counts.update(traces=1, steps=trace.total_steps, flagged=trace.flagged_steps)
-                    advance(1)
+    def counted(traces: Iterable["AgentTrace"]) -> Iterator["AgentTrace"]:
+        for trace in traces:
+            counts.update(traces=1, steps=trace.total_steps, flagged=trace.flagged_steps)
+            yield trace
 
+    with feed.traces(sources, chosen, push, "" if path == writing.STANDARD_OUTPUT else "Writing") as traces:
         if as_folder:
-            write_folder(traces(), path)
+            write_folder(counted(traces), path)
         else:
-            writing.write(path, _rendered(traces(), form))
+            writing.write(path, _rendered(counted(traces), form))
     if path != writing.STANDARD_OUTPUT:
         summary = "traces {traces}, scored steps {steps}, flagged {flagged}".format_map(counts)
         print(printable(f"Wrote {path / 'index.html' if as_folder else path}: {summary}"), file=sys.stderr)

@@ -42,10 +42,10 @@ class Tally:
             if span.events or attributes.POLICY_OUTCOME in span.attributes:
                 self._add_decisions(span)
 
-    def add_trace(self, spans: list[SpanRecord], only_final: bool, nodes: list[str]) -> None:
+    def add_trace(self, trace: AgentTrace, only_final: bool, nodes: list[str]) -> None:
         """A whole trace, of which only the final answer counts, or only what ran in nodes that match a glob."""
-        tree, final = SpanTree(spans), AgentTrace(spans).final if only_final else None
-        self._seen["traces"].append(hash(spans[0].trace_id))
+        tree, final = SpanTree(trace.spans), trace.final if only_final else None
+        self._seen["traces"].append(hash(trace.trace_id))
         for span in tree.by_key.values():
             if nodes and not any(fnmatchcase(tree.node_name(span), glob) for glob in nodes):
                 if is_model_call(span):
