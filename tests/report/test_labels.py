@@ -84,3 +84,12 @@ def test_labels_without_content_say_so(tab, save, command):
     ran = command("calibrate", save())
     tab.says(".alert", "1 label cannot teach the scorer")
     assert ran.status == 2 and "content was not captured" in ran.err
+
+
+def test_marks_that_the_browser_will_not_keep_can_still_be_saved(tab, morning, save):
+    tab.show(morning.page, "#?view=label").says(".pager b", "Answer 1 of 4")
+    tab.js("void (Storage.prototype.setItem = () => { throw new Error('full') })")
+    tab.type("w")
+    tab.says(".pager", "Answer 2 of 4 1 marked")
+    tab.says(".alert", "Save the labels before you leave")
+    assert len(read_labelled(save())) == 1

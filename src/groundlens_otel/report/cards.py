@@ -63,7 +63,7 @@ class Card:
         if self.role != "model" or self.span.status == "error":
             return False
         if role := self.span.text(attributes.ROLE):
-            return role != "working"
+            return role == "answer"
         return not self.said.tool_calls  # a span that states no role
 
     @property

@@ -6,7 +6,7 @@ from typing import Any
 from ..rebuild import dialects
 from ..rebuild.spans import as_text
 from .cards import Card, value_text
-from .errors import error_text
+from .crashes import error_text
 from .packs import Packer
 from .view import TraceView
 from .wording import clipped, guarding

@@ -3,6 +3,7 @@
 import bisect
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
@@ -79,7 +80,10 @@ class Report:
         self._worst: list[Run] = []
         self._memory = Memory()
         self._anchors: set[str] = set()
-        for view in map(TraceView, traces):
+        views = map(TraceView, traces)
+        first_two = list(islice(views, 2))
+        self._many = len(first_two) > 1
+        for view in chain(first_two, views):
             if view.anchor not in self._anchors:
                 self._add(view)
 
@@ -92,6 +96,7 @@ class Report:
             script="main.js",
             framed=framed,
             in_folder=bool(folder),
+            many=self._many,
             overview=self._overview,
             plain=plain,
             packs=self._rows.finish() | packs,
@@ -108,8 +113,8 @@ class Report:
         steps = [call for call in view.calls if call.step]
         packed: dict[str, Any] = {
             "id": view.anchor,
-            "trace": macros("trace.html").trace_body(run, True),
-            "turn": macros("chat.html").turn(run) if view.trace.conversation_id else "",
+            "trace": macros("trace.html").trace_body(run, True) if self._many else "",
+            "turn": macros("chat.html").turn(run) if self._many and view.trace.conversation_id else "",
             "labels": {call.anchor: label_draft(call, run.answers.get(call), self._shards.number_of) for call in steps},
         }
         span_ids = [span.span_id for span in view.trace.spans]
@@ -128,7 +133,7 @@ class Report:
         shown: set[int] = set()
         room = _PLAIN_CHARACTERS
         for run in self._worst:
-            markup = macros("trace.html").trace_body(replace(run, shown=shown), self._overview.traces > 1)
+            markup = macros("trace.html").trace_body(replace(run, shown=shown), self._many)
             yield run.view, markup
             if (room := room - len(markup)) < 0:
                 return

@@ -14,7 +14,7 @@ from ..grounding.types import REVIEW_BELOW
 from ..rebuild import dialects
 from ..rebuild.spans import as_strings, as_text
 from ..telemetry import attributes
-from . import answers, chat, errors, path, suppliers, waterfall, wording
+from . import answers, chat, crashes, path, suppliers, waterfall, wording
 
 _IMPORT = re.compile(r'^import .*"\./(.+)";\n', re.MULTILINE)
 
@@ -62,7 +62,7 @@ def _environment() -> Environment:
         attributes=attributes,
         dialects=dialects,
         wording=wording,
-        errors=errors,
+        crashes=crashes,
         suppliers=suppliers,
         excerpt=answers.excerpt,
         stretches=chat.stretches,

@@ -8,7 +8,7 @@ from ..telemetry import attributes
 from . import waterfall
 from .cards import Card
 from .cost import Spend
-from .errors import error_text
+from .crashes import error_text
 from .overview import Overview
 from .view import TraceView
 from .wording import clipped, cost, counted, duration, guarding, moment, ruling

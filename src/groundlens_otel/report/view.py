@@ -62,7 +62,8 @@ class TraceView:
     @cached_property
     def question(self) -> str:
         for call in self.model_calls:
-            if asked := [message.text for message in call.said.prompt if message.role == "user"]:
+            # A message with a source was written by middleware, such as a summary.
+            if asked := [each.text for each in call.said.prompt if each.role == "user" and not each.source]:
                 return asked[-1]
         return ""
 

@@ -8,7 +8,7 @@ from ..rebuild import SpanRecord
 from ..rebuild.spans import SpanKey, as_text
 from ..telemetry import attributes
 from .cards import Card
-from .errors import error_text, stack_trace
+from .crashes import error_text, stack_trace
 from .view import TraceView
 from .wording import clipped
 

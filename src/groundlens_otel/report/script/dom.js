@@ -55,5 +55,6 @@ export function reveal(element) {
 }
 
 export function warn(message) {
-  Object.assign(one(".alert"), { textContent: message, hidden: !message });
+  const close = h("button", { type: "button", click: () => warn("") }, "Close");
+  fill(one(".alert"), message, close).hidden = !message;
 }

@@ -13,9 +13,10 @@ import { TAGS, TRIAGES, rowById, runIdOf, threads } from "./rows.js";
 import { searchFor } from "./search.js";
 import { drawTable } from "./table.js";
 import { VIEWS, inOrder, viewName } from "./views.js";
-import { counted, percent, whole } from "./wording.js";
+import { counted, percent } from "./wording.js";
 
 let listed = { key: null, items: [] };
+let lost = false; // the address names a run that is not here
 
 function drawTabs() {
   const tab = ([view, { title }]) => {
@@ -57,19 +58,29 @@ function currentItems(view, search) {
 
 function drawMany(scroll) {
   const view = VIEWS[viewName()];
-  const search = searchFor(param("q"), () => drawMany(target() && scroll));
+  const search = searchFor(param("q"), drawMoreHits);
   showQuery();
   drawTabs();
   const items = currentItems(view, search);
   const isRun = /^t[0-9a-f]/.test(target());
   const known = rowById.has(runIdOf(target()));
-  warn(isRun && !known ? `This report has no run ${runIdOf(target()).slice(1)}. It holds ${whole(rowById.size)} others.` : "");
+  if (isRun && !known) warn(`This report has no run ${runIdOf(target()).slice(1)}.`);
+  else if (lost) warn("");
+  lost = isRun && !known;
   const usual = (viewName() === "label" && items.find((item) => !markOf(item.id))) || items[0];
   const id = isRun ? known && view.itemIdOf(target()) : usual?.id;
   drawTable(items, view, search, items.find((item) => item.id === id));
   highlight("listed", one(".index tbody"), search?.pattern);
   drawReader(items, id, search, scroll);
   if (document.activeElement === searchBox && !scroll) showListing();
+}
+
+// The list grows as a search goes on. That must not move a run that is being read below it.
+function drawMoreHits() {
+  const readerTop = () => one(".reader").getBoundingClientRect().top;
+  const before = readerTop();
+  drawMany(false);
+  if (target()) scrollBy(0, readerTop() - before);
 }
 
 // What is typed into the search box changes the list, which must then be in sight.

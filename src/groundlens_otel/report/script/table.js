@@ -62,5 +62,5 @@ export function drawTable(items, view, search, current) {
   refill(one(".index tbody"), shown.map((item) => line(item, view, search, current)));
   const range = h("span", {}, `${whole(first + 1)} to ${whole(first + shown.length)} of ${whole(items.length)}`);
   if (pages > 1) refill(one(".pages"), range, turn("Previous page", page - 1), turn("Next page", page + 1));
-  else fill(one(".pages"), !items.length && `No ${view.noun} matches.`);
+  else fill(one(".pages"), !items.length && (search?.done < 1 ? "Searching…" : `No ${view.noun} matches.`));
 }
