@@ -41,7 +41,7 @@ class Flagged(NamedTuple):
 
 
 @dataclass
-class Run:
+class ShownRun:
     """A trace as the templates get it. Long texts are written as references to the page's store.
 
     With `shown`, the markup is to be read without scripts: a text stands in full the first time, and is linked after.
@@ -77,7 +77,7 @@ class Report:
     def __init__(self, traces: Iterable[AgentTrace], keep: Keep) -> None:
         self._overview, self._shards, self._rows = Overview(), Shards(keep), index.Rows()
         self._flagged: dict[str, Flagged] = {}  # by span id
-        self._worst: list[Run] = []
+        self._worst: list[ShownRun] = []
         self._memory = Memory()
         self._anchors: set[str] = set()
         views = map(TraceView, traces)
@@ -109,7 +109,7 @@ class Report:
         self._anchors.add(view.anchor)
         self._overview.add(view)
         self._rows.add(view, self._shards.current)
-        run = Run(view, answers_of(view, self._memory), self._shards, self._flagged)
+        run = ShownRun(view, answers_of(view, self._memory), self._shards, self._flagged)
         steps = [call for call in view.calls if call.step]
         packed: dict[str, Any] = {
             "id": view.anchor,

@@ -9,7 +9,9 @@ export function startBar() {
   const root = document.documentElement;
   if (recall("theme")) root.dataset.theme = recall("theme");
   one(".theme").addEventListener("click", () => {
-    const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    const dark = root.dataset.theme
+      ? root.dataset.theme === "dark"
+      : matchMedia("(prefers-color-scheme: dark)").matches;
     remember("theme", (root.dataset.theme = dark ? "light" : "dark"));
   });
   // Starting a search is a step that Back undoes. Each further key is not.

@@ -43,7 +43,11 @@ export function chart(runs) {
     body: h(
       "div.chart",
       {},
-      h("div.scale", {}, [top, top / 2, 0].map((share) => h("span", {}, `${Math.round(100 * share)}%`))),
+      h(
+        "div.scale",
+        {},
+        [top, top / 2, 0].map((share) => h("span", {}, `${Math.round(100 * share)}%`)),
+      ),
       h("div.plot", {}, columns.map(column)),
       h("div.dates", {}, h("span", {}, label(first)), h("span", {}, `${label(last)} UTC`)),
     ),

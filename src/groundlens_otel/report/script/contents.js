@@ -20,7 +20,14 @@ async function turnContent(row) {
   return h(
     "section.turn",
     { id: row.id, tabindex: -1, "data-turn": row.turn },
-    h("p.turn-head", {}, h("b", {}, `Turn ${row.turn}`), verdicts.map((state) => badge(state)), moment(row.start), linkTo(row.id, "", "open the run")),
+    h(
+      "p.turn-head",
+      {},
+      h("b", {}, `Turn ${row.turn}`),
+      verdicts.map((state) => badge(state)),
+      moment(row.start),
+      linkTo(row.id, "", "open the run"),
+    ),
     await withTexts(parsed((await runOf(row)).turn)),
   );
 }
@@ -35,7 +42,10 @@ function linkTaint(chat) {
     reached.set(source, (reached.get(source) ?? new Set()).add(link.closest(".turn")));
   }
   for (const [source, turns] of reached) {
-    const links = [...turns].map((turn, at) => [at && ", ", h("a", { href: `#${turn.id}` }, `turn ${turn.dataset.turn}`)]);
+    const links = [...turns].map((turn, at) => [
+      at && ", ",
+      h("a", { href: `#${turn.id}` }, `turn ${turn.dataset.turn}`),
+    ]);
     source.append(h("p.note.tainted.onward", {}, h("span", {}, "Its text was passed on to ", links, ".")));
   }
 }
@@ -43,7 +53,13 @@ function linkTaint(chat) {
 async function chatContent(id) {
   const { thread } = rowById.get(id);
   const turns = threads.get(thread);
-  const title = h("h2", {}, h("span", {}, thread), badge(verdictOf(turns).triage), h("small", {}, counted(turns.length, "turn")));
+  const title = h(
+    "h2",
+    {},
+    h("span", {}, thread),
+    badge(verdictOf(turns).triage),
+    h("small", {}, counted(turns.length, "turn")),
+  );
   const body = h("div.panel.chat", {}, title, await Promise.all(turns.map(turnContent)));
   linkTaint(body);
   return { body };
@@ -59,7 +75,12 @@ async function answerContent(id) {
   for (const link of all('a[href^="#t"]', card)) link.setAttribute("href", `${link.getAttribute("href")}?view=`);
   return {
     links: [linkTo(id, "", "Open the run"), row.thread && linkTo(id, "chat", "Read the conversation")],
-    body: h("div.labelling", {}, question && h("div.bubble.asked", {}, h("pre", {}, question)), h("ol.calls", {}, await withTexts(card))),
+    body: h(
+      "div.labelling",
+      {},
+      question && h("div.bubble.asked", {}, h("pre", {}, question)),
+      h("ol.calls", {}, await withTexts(card)),
+    ),
   };
 }
 

@@ -24,7 +24,10 @@ export function fill(element, ...children) {
 export function refill(element, ...children) {
   const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
   fill(element, ...children);
-  if (key) all("[data-key]", element).find((control) => control.dataset.key === key)?.focus({ preventScroll: true });
+  if (key)
+    all("[data-key]", element)
+      .find((control) => control.dataset.key === key)
+      ?.focus({ preventScroll: true });
 }
 
 // Only for the report's own markup, which was escaped when it was written.

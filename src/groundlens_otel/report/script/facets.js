@@ -12,14 +12,18 @@ const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 function control({ name, title, of }, number) {
   const values = new Set();
-  for (let at = 0; at < rows.length && values.size < MOST_SUGGESTIONS; at++) of(rows[at]).forEach((value) => values.add(value));
+  for (let at = 0; at < rows.length && values.size < MOST_SUGGESTIONS; at++)
+    of(rows[at]).forEach((value) => values.add(value));
   values.delete("");
   if (!values.size && !param(name)) return null;
   const options = [...values].sort(byName).map((value) => h("option", { value }, value));
   const shared = { name, change: (event) => change({ [name]: event.target.value }) };
   const field =
     values.size > MOST_CHOICES
-      ? [h("input", { ...shared, list: `choices-${number}`, placeholder: "any" }), h("datalist", { id: `choices-${number}` }, options)]
+      ? [
+          h("input", { ...shared, list: `choices-${number}`, placeholder: "any" }),
+          h("datalist", { id: `choices-${number}` }, options),
+        ]
       : h("select", shared, h("option", { value: "" }, "any"), options);
   return h("label", {}, h("span", {}, title), field);
 }
@@ -41,7 +45,8 @@ export function drawFacets() {
   for (const field of all(".facets [name]")) {
     const value = param(field.name);
     // An old link may name a value that this report lacks.
-    if (field.options && ![...field.options].some((option) => option.value === value)) field.append(h("option", { value }, value));
+    if (field.options && ![...field.options].some((option) => option.value === value))
+      field.append(h("option", { value }, value));
     if (field.options || field !== document.activeElement) field.value = value;
     field.parentElement.classList.toggle("chosen", Boolean(value));
   }

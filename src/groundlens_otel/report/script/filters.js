@@ -17,5 +17,8 @@ export function drawFilters(counts, unfiltered = "All") {
       h("span", {}, whole(count)),
     );
   const shown = [...counts].filter(([state, count]) => count || !state || state === chosen || ALWAYS.includes(state));
-  refill(one(".filters"), shown.map(([state, count]) => button(state, count)));
+  refill(
+    one(".filters"),
+    shown.map(([state, count]) => button(state, count)),
+  );
 }

@@ -3,7 +3,8 @@ import { unfold } from "./dom.js";
 
 const MOST_HITS = 500;
 // The page's own words are not searched.
-const UNSEARCHED = ".call[hidden], .facts, .marks, .badge, h4, dt, .figures, .why small, .path, .pager, .turn-head, summary small";
+const UNSEARCHED =
+  ".call[hidden], .facts, .marks, .badge, h4, dt, .figures, .why small, .path, .pager, .turn-head, summary small";
 const REPEATS = ".sources, .prompt, .span dl";
 
 // The text nodes of each passage. An answer lies in several where some of its words are marked as unsupported.
@@ -34,7 +35,10 @@ function placeOf(nodes, offset) {
 export function hitsIn(root, pattern, { everywhere = false, most = MOST_HITS } = {}) {
   const [hits, each] = [[], new RegExp(pattern, "giu")];
   for (const nodes of passagesIn(root, everywhere ? UNSEARCHED : `${UNSEARCHED}, ${REPEATS}`)) {
-    for (const hit of nodes.map((node) => node.data).join("").matchAll(each)) {
+    for (const hit of nodes
+      .map((node) => node.data)
+      .join("")
+      .matchAll(each)) {
       const range = new Range();
       range.setStart(...placeOf(nodes, hit.index));
       range.setEnd(...placeOf(nodes, hit.index + hit[0].length));

@@ -38,7 +38,11 @@ function commonFindings(runs) {
       { kind, node, state: "" },
       h("span", {}, spaced(kind), " in ", h("code", {}, node)),
       h("b", {}, counted(runs.size, "run")),
-      h("small", {}, quoted.map(([text, times], at) => [at && ", ", h("q", {}, text), times > 1 && ` ×${whole(times)}`])),
+      h(
+        "small",
+        {},
+        quoted.map(([text, times], at) => [at && ", ", h("q", {}, text), times > 1 && ` ×${whole(times)}`]),
+      ),
     );
   });
 }
@@ -62,13 +66,18 @@ function nodeRates(runs) {
       h("code", {}, node),
       h("b", {}, percent(flagged / steps)),
       h("span.shares", {}, ["flagged", "review", "trusted"].map(share)),
-      h("small", {}, `${whole(flagged)} of ${counted(steps, "step")} flagged${review ? `, ${whole(review)} to review` : ""}`),
+      h(
+        "small",
+        {},
+        `${whole(flagged)} of ${counted(steps, "step")} flagged${review ? `, ${whole(review)} to review` : ""}`,
+      ),
     );
   });
 }
 
 export function drawInsights(runs) {
-  const panel = (name, title, about, body) => h(`div.panel.${name}`, {}, h("h2", {}, title, h("small", {}, about)), body);
+  const panel = (name, title, about, body) =>
+    h(`div.panel.${name}`, {}, h("h2", {}, title, h("small", {}, about)), body);
   const list = (lines, none) => (lines.length ? h("ul", {}, lines) : h("p.absent", {}, none));
   const { about, body } = chart(runs);
   fill(

@@ -26,17 +26,25 @@ function drawTabs() {
     };
     return h("button", { type: "button", "aria-pressed": view === viewName(), "data-key": title, click }, title);
   };
-  refill(one(".tabs"), Object.entries(VIEWS).filter(([view]) => view !== "chat" || threads.size).map(tab));
+  refill(
+    one(".tabs"),
+    Object.entries(VIEWS)
+      .filter(([view]) => view !== "chat" || threads.size)
+      .map(tab),
+  );
   document.body.dataset.view = viewName();
 }
 
 function drawStatus(count, noun, search) {
   const prompts = Boolean(param("prompts"));
-  const words = prompts ? "Leave out prompts" : `Add ${counted(search?.given.size ?? 0, "run")} with it only in a prompt`;
+  const words = prompts
+    ? "Leave out prompts"
+    : `Add ${counted(search?.given.size ?? 0, "run")} with it only in a prompt`;
   fill(
     one(".status"),
     h("span", {}, counted(count, noun), search?.done < 1 && `, searching… ${percent(search.done)}`),
-    search?.given.size && h("button", { type: "button", click: () => change({ prompts: prompts ? "" : "yes" }) }, words),
+    search?.given.size &&
+      h("button", { type: "button", click: () => change({ prompts: prompts ? "" : "yes" }) }, words),
   );
 }
 
@@ -48,7 +56,10 @@ function currentItems(view, search) {
   const items = view.items(runs);
   const holds = (state) =>
     state ? (item) => item.triage === state || item.tags.includes(state) : (view.usual?.holds ?? Boolean);
-  drawFilters(new Map(["", ...TRIAGES, ...TAGS].map((state) => [state, items.filter(holds(state)).length])), view.usual?.title);
+  drawFilters(
+    new Map(["", ...TRIAGES, ...TAGS].map((state) => [state, items.filter(holds(state)).length])),
+    view.usual?.title,
+  );
   drawFacets();
   drawInsights(runs);
   listed = { key, items: inOrder(items.filter(holds(param("state")))) };
@@ -69,7 +80,12 @@ function drawMany(scroll) {
   lost = isRun && !known;
   const usual = (viewName() === "label" && items.find((item) => !markOf(item.id))) || items[0];
   const id = isRun ? known && view.itemIdOf(target()) : usual?.id;
-  drawTable(items, view, search, items.find((item) => item.id === id));
+  drawTable(
+    items,
+    view,
+    search,
+    items.find((item) => item.id === id),
+  );
   highlight("listed", one(".index tbody"), search?.pattern);
   drawReader(items, id, search, scroll);
   if (document.activeElement === searchBox && !scroll) showListing();

@@ -6,7 +6,11 @@ import { counted } from "./wording.js";
 export const MARKS = {
   right: { key: "r", words: "Answer is right" },
   wrong: { key: "w", words: "Answer is wrong" },
-  missed: { key: "m", words: "Missed a fault", hint: "The answer is wrong in a way that is not marked. Select the words first, if you like." },
+  missed: {
+    key: "m",
+    words: "Missed a fault",
+    hint: "The answer is wrong in a way that is not marked. Select the words first, if you like.",
+  },
 };
 
 const framed = location.protocol === "about:"; // a notebook's frame may neither store nor download
@@ -27,9 +31,19 @@ export function addMarking(root) {
       const click = () => markStep(step, markOf(step.id)?.mark === mark ? null : mark);
       const keepSelection = (event) => event.preventDefault();
       const attributes = { type: "button", "data-mark": mark, title: hint, "aria-keyshortcuts": key };
-      return h("button", { ...attributes, click, mousedown: keepSelection }, words, h("kbd", { "aria-hidden": true }, key));
+      return h(
+        "button",
+        { ...attributes, click, mousedown: keepSelection },
+        words,
+        h("kbd", { "aria-hidden": true }, key),
+      );
     };
-    const marks = h("div.marks", { role: "group", "aria-label": "Label this answer" }, Object.entries(MARKS).map(button), h("q"));
+    const marks = h(
+      "div.marks",
+      { role: "group", "aria-label": "Label this answer" },
+      Object.entries(MARKS).map(button),
+      h("q"),
+    );
     // Where labelling is the job, the buttons stand above the answer, however long that is.
     if (step.closest(".labelling")) one("header", step).after(marks);
     else (one(".why", step) ?? step).append(marks);

@@ -26,7 +26,11 @@ export function narrowedRows(search) {
   const [node, model, kind, prompts] = ["node", "model", "kind", "prompts"].map((name) => query.get(name));
   const found = (row) => !search || search.own.has(row.id) || (prompts && search.given.has(row.id));
   const kept = rows.filter(
-    (row) => found(row) && row.start >= from && row.start < to && chosen.every(({ name, of }) => of(row).includes(query.get(name))),
+    (row) =>
+      found(row) &&
+      row.start >= from &&
+      row.start < to &&
+      chosen.every(({ name, of }) => of(row).includes(query.get(name))),
   );
   if (!node && !model && !kind) return kept;
 
@@ -34,7 +38,8 @@ export function narrowedRows(search) {
   return kept.flatMap((row) => {
     const inNode = node && row.steps.some((step) => step.node === node);
     const steps = row.steps.filter(
-      (step) => (!inNode || step.node === node) && (!model || step.model === model) && (!kind || kindsOf(step).includes(kind)),
+      (step) =>
+        (!inNode || step.node === node) && (!model || step.model === model) && (!kind || kindsOf(step).includes(kind)),
     );
     return steps.length || !row.steps.length ? [{ ...row, steps, ...verdictOf(steps) }] : [];
   });

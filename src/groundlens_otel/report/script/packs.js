@@ -61,6 +61,8 @@ export async function runOf({ id, shard }) {
 }
 
 export async function withTexts(root) {
-  await Promise.all(all("[data-text]", root).map(async (place) => (place.textContent = await textOf(+place.dataset.text))));
+  await Promise.all(
+    all("[data-text]", root).map(async (place) => (place.textContent = await textOf(+place.dataset.text))),
+  );
   return root;
 }

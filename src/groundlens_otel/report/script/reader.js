@@ -21,11 +21,19 @@ function drawPager(links) {
   const { items, at } = opened;
   const { noun } = VIEWS[viewName()];
   const step = (words, by) =>
-    h("button", { type: "button", "data-key": words, disabled: items[at + by] ? null : "", click: () => moveInList(by) }, words);
+    h(
+      "button",
+      { type: "button", "data-key": words, disabled: items[at + by] ? null : "", click: () => moveInList(by) },
+      words,
+    );
   const marked = viewName() === "label" && items.filter((item) => markOf(item.id)).length;
   refill(
     pager,
-    h("b", {}, at < 0 ? `This ${noun} is outside the filter` : `${capital(noun)} ${whole(at + 1)} of ${whole(items.length)}`),
+    h(
+      "b",
+      {},
+      at < 0 ? `This ${noun} is outside the filter` : `${capital(noun)} ${whole(at + 1)} of ${whole(items.length)}`,
+    ),
     marked && h("span", {}, marked < items.length ? `${whole(marked)} marked` : "All are marked. Save the labels."),
     h("span.links", {}, links),
     h("button", { type: "button", click: () => reveal(one(".listing")) }, "List"),

@@ -34,8 +34,29 @@ export async function loadRows() {
     const { triage, score, node, reason } = verdictOf(steps);
     // Every field is named, because spreading objects would take several times as long.
     const row = {
-      id, shard, question, thread: shared[thread], turn: 0, metadata: shared[metadata], start, ms, tokens, dollars, unpriced,
-      steps, name, nodes, tags, final, error, refusal, guard, triage, score, node, reason,
+      id,
+      shard,
+      question,
+      thread: shared[thread],
+      turn: 0,
+      metadata: shared[metadata],
+      start,
+      ms,
+      tokens,
+      dollars,
+      unpriced,
+      steps,
+      name,
+      nodes,
+      tags,
+      final,
+      error,
+      refusal,
+      guard,
+      triage,
+      score,
+      node,
+      reason,
     };
     rows.push(row);
     rowById.set(id, row);

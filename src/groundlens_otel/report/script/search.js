@@ -17,7 +17,12 @@ function searchRows(search) {
   const word = search.query.trim().toLowerCase();
   for (const row of rows) {
     const named = row.triage === word || row.tags.includes(word) || row.id.startsWith(`t${search.id ?? " "}`);
-    const facts = [row.thread, row.question, ...Object.values(row.metadata).flat(), ...row.steps.map((step) => step.model)];
+    const facts = [
+      row.thread,
+      row.question,
+      ...Object.values(row.metadata).flat(),
+      ...row.steps.map((step) => step.model),
+    ];
     if (named || facts.some((fact) => search.pattern.test(fact))) search.own.set(row.id, "");
   }
 }

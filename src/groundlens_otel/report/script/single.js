@@ -12,8 +12,10 @@ const CALL_STATES = ["flagged", "review", "trusted", "unscored", "rejected", "bl
 function matchingCalls(calls, query) {
   const [pattern, id] = [patternOf(query), idPrefixOf(query)];
   if (!pattern) return calls;
-  const named = (call) => call.dataset.state === query.trim().toLowerCase() || (id && new RegExp(`(^t|-)${id}`).test(call.id));
-  const having = (everywhere) => calls.filter((call) => named(call) || hitsIn(call, pattern, { everywhere, most: 1 }).length);
+  const named = (call) =>
+    call.dataset.state === query.trim().toLowerCase() || (id && new RegExp(`(^t|-)${id}`).test(call.id));
+  const having = (everywhere) =>
+    calls.filter((call) => named(call) || hitsIn(call, pattern, { everywhere, most: 1 }).length);
   const own = having(false);
   return own.length ? own : having(true);
 }
@@ -25,13 +27,17 @@ function drawSingle(scroll) {
   const shown = new Set(having(state));
   const place = document.getElementById(target());
   // A link to a hidden call lifts the filter, in its own entry of the history, so that Back brings the filter back.
-  if (calls.includes(place) && !shown.has(place)) return visit(addressOf(place.id, { state: "", q: "" }), { replace: true });
+  if (calls.includes(place) && !shown.has(place))
+    return visit(addressOf(place.id, { state: "", q: "" }), { replace: true });
 
   showQuery();
   drawFilters(new Map(["", ...CALL_STATES].map((each) => [each, having(each).length])));
   for (const call of calls) call.hidden = !shown.has(call);
   for (const span of all(".span")) {
-    span.classList.toggle("dim", Boolean(state || query) && !shown.has(document.getElementById(span.id.replace(/-span$/, ""))));
+    span.classList.toggle(
+      "dim",
+      Boolean(state || query) && !shown.has(document.getElementById(span.id.replace(/-span$/, ""))),
+    );
   }
   one(".status").textContent = state || query ? `${shown.size} of ${calls.length} calls` : "";
   const hit = highlight("found", one("main"), patternOf(query));

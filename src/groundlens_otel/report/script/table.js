@@ -27,7 +27,13 @@ function line(item, view, search, current) {
   return h(
     "tr",
     { "aria-current": item === current ? "true" : null },
-    h("td.c-verdict", {}, badge(item.triage), item.tags.map((tag) => badge(tag)), mark && h("span.marked", {}, `marked ${mark.mark}`)),
+    h(
+      "td.c-verdict",
+      {},
+      badge(item.triage),
+      item.tags.map((tag) => badge(tag)),
+      mark && h("span.marked", {}, `marked ${mark.mark}`),
+    ),
     h(
       "td.c-question",
       {},
@@ -43,7 +49,11 @@ function line(item, view, search, current) {
     h("td.c-time", {}, duration(item.ms)),
     h("td.c-tokens", {}, item.tokens && whole(item.tokens)),
     h("td.c-cost", {}, cost(item)),
-    h("td.c-started", {}, item.start && [moment(item.start).slice(11), " ", h("small", {}, moment(item.start).slice(0, 10))]),
+    h(
+      "td.c-started",
+      {},
+      item.start && [moment(item.start).slice(11), " ", h("small", {}, moment(item.start).slice(0, 10))],
+    ),
   );
 }
 
@@ -58,8 +68,18 @@ export function drawTable(items, view, search, current) {
     const click = () => visit(addressOf(target(), { page: to }), { replace: true, scroll: false });
     return h("button", { type: "button", "data-key": words, disabled: to < 1 || to > pages ? "" : null, click }, words);
   };
-  refill(one(".index thead"), h("tr", {}, Object.keys(ORDERS).map((name) => heading(name, view))));
-  refill(one(".index tbody"), shown.map((item) => line(item, view, search, current)));
+  refill(
+    one(".index thead"),
+    h(
+      "tr",
+      {},
+      Object.keys(ORDERS).map((name) => heading(name, view)),
+    ),
+  );
+  refill(
+    one(".index tbody"),
+    shown.map((item) => line(item, view, search, current)),
+  );
   const range = h("span", {}, `${whole(first + 1)} to ${whole(first + shown.length)} of ${whole(items.length)}`);
   if (pages > 1) refill(one(".pages"), range, turn("Previous page", page - 1), turn("Next page", page + 1));
   else fill(one(".pages"), !items.length && (search?.done < 1 ? "Searching…" : `No ${view.noun} matches.`));

@@ -4,10 +4,16 @@ import { TAGS, TRIAGES, isDoubted, rowById, runIdOf, threads, verdictOf } from "
 import { counted } from "./wording.js";
 
 const total = (runs, field) => runs.reduce((sum, run) => sum + run[field], 0);
-const turnOf = (run) => (threads.get(run.thread)?.length > 1 ? `${run.thread}, turn ${run.turn}` : run.thread || run.name);
+const turnOf = (run) =>
+  threads.get(run.thread)?.length > 1 ? `${run.thread}, turn ${run.turn}` : run.thread || run.name;
 
 function conversations(runs) {
-  return [...Map.groupBy(runs.filter((run) => run.thread), (run) => run.thread)].map(([thread, matching]) => {
+  return [
+    ...Map.groupBy(
+      runs.filter((run) => run.thread),
+      (run) => run.thread,
+    ),
+  ].map(([thread, matching]) => {
     const turns = threads.get(thread);
     const first = (field) => matching.find((run) => run[field])?.[field];
     return {
@@ -27,7 +33,15 @@ function conversations(runs) {
 function answers(runs) {
   const scored = (run) => run.steps.filter((step) => step.triage !== "unscored");
   return runs.flatMap((run) =>
-    scored(run).map((step) => ({ ...run, ...step, id: `${run.id}-${step.id}`, tags: [], error: "", refusal: "", guard: "" })),
+    scored(run).map((step) => ({
+      ...run,
+      ...step,
+      id: `${run.id}-${step.id}`,
+      tags: [],
+      error: "",
+      refusal: "",
+      guard: "",
+    })),
   );
 }
 
@@ -60,7 +74,8 @@ export const viewName = () => (Object.hasOwn(VIEWS, param("view")) ? param("view
 
 const doubtOf = (item) => Math.min(TRIAGES.indexOf(item.triage), 2);
 // Among the runs that are not in doubt, those that failed or were blocked come first.
-const mishapOf = (item) => (isDoubted(item) ? 0 : item.tags.length ? TAGS.indexOf(item.tags[0]) : 4 + TRIAGES.indexOf(item.triage));
+const mishapOf = (item) =>
+  isDoubted(item) ? 0 : item.tags.length ? TAGS.indexOf(item.tags[0]) : 4 + TRIAGES.indexOf(item.triage);
 
 export const ORDERS = {
   verdict: (item) => 100 * doubtOf(item) + 10 * mishapOf(item) + Math.min(item.score, 1),
