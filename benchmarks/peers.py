@@ -16,9 +16,9 @@ class LangSmith:
         os.environ.update(LANGSMITH_TRACING="true", LANGSMITH_TRACING_MODE="otel", LANGSMITH_API_KEY="dummy")
 
     def flush(self):
-        from langchain_core.tracers.langchain import wait_for_all_tracers
+        from langchain_core.tracers.langchain import get_client
 
-        wait_for_all_tracers()
+        get_client().flush(timeout=10)
 
 
 class OpenLIT:

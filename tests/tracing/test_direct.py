@@ -7,6 +7,7 @@ import pytest
 from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.metrics.export import InMemoryMetricReader
 
+from groundlens_otel import AgentTrace
 from tests.standins import stand_in
 from tests.support import chain, looks_up, run_python, says
 
@@ -72,6 +73,7 @@ def test_it_is_scored_like_any_other(traced, official, caplog, call):
     assert [span.attributes["groundlens.triage"] for span in (theirs, t.one("node ask"))] == ["flagged"] * 2
     assert later.attributes["groundlens.tainted_by"] == (f"{theirs.context.span_id:016x}",)
     assert (theirs.attributes["langgraph.node"], caplog.messages) == ("ask", [])
+    assert [step.node_name for step in AgentTrace.from_spans(t.spans()).steps] == ["ask", "repeat"]
 
 
 def test_its_tool_calls_are_read_and_its_content_and_metrics_stay_its_own(traced, official):
@@ -118,7 +120,8 @@ def test_one_warning_if_the_span_has_no_content(traced, official, caplog):
 def test_one_warning_with_no_instrumentor_for_an_sdk_that_is_imported_later(tmp_path):
     script = """
         import sys
-        from tests.standins import stand_in
+        from groundlens_otel import AgentTrace
+from tests.standins import stand_in
         from tests.support import Traced, chain
 
         Traced()

@@ -12,13 +12,13 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 def processors_of(provider: trace.TracerProvider | None) -> tuple[SpanProcessor, ...]:
     """The span processors of a provider, or of the global one. Empty for a provider that is not the SDK's."""
     group = getattr(provider or trace.get_tracer_provider(), "_active_span_processor", None)
-    return () if group is None else group._span_processors
+    return getattr(group, "_span_processors", ())
 
 
 def add_first(provider: trace.TracerProvider, processor: SpanProcessor) -> bool:
     """Have `processor` flushed and shut down before all others. False if the provider keeps no such order."""
     group: Any = getattr(provider, "_active_span_processor", None)
-    if not isinstance(group, SynchronousMultiSpanProcessor) or not hasattr(group, "_span_processors"):
+    if not isinstance(group, SynchronousMultiSpanProcessor) or not {"_span_processors", "_lock"} <= vars(group).keys():
         return False
     with group._lock:
         group._span_processors = (processor, *group._span_processors)
