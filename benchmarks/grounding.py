@@ -1,133 +1,179 @@
 """Every figure in docs/grounding.md: python -m benchmarks.grounding DATA_FOLDER [PART ...]
 
-The sets that the fit uses are measured by five-fold cross-validation: each answer is scored with parameters fitted
-without its source document. The other sets are scored with the shipped parameters. It needs the development extras.
+All of it is scored with the shipped parameters, on sources that the fit left out or on the rows that it held back.
 """
 
 import argparse
+import random
+import re
 import subprocess
 import sys
+import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import f1_score, roc_auc_score
 
-from groundlens_otel.grounding import Answer, GroundlensScore, Scorer, make_scorer
+from groundlens_otel.grounding import Answer, GroundlensScore, make_scorer
 from groundlens_otel.grounding.calibration import Calibration
-from groundlens_otel.grounding.claims import ClaimsScorer
+from groundlens_otel.grounding.claims import ClaimsScorer, judged
 from groundlens_otel.grounding.hub import DEFAULT_MODEL
-from groundlens_otel.grounding.network import Network
-from training import examples
-from training.examples import FOLDS, Example
-from training.fit import Recipe, Table, fit
+from groundlens_otel.grounding.labelled import Row
+from groundlens_otel.grounding.tuning import Tuner
+from groundlens_otel.grounding.types import Passage
+from training.corpus import RUNS
+from training.examples import Example, labelled, short_cases
+from training.planting import planted
+from training.runs import real_turns, sources
+from training.turns import HELD_BACK, recorded_turns, turns
 
 from . import airline
 
-
-class HeldOut:
-    """A `claims` scorer for each fold, fitted on the others."""
-
-    def __init__(self, data: Path) -> None:
-        self._data = data
-
-    @cached_property
-    def by_fold(self) -> list[Scorer]:
-        table = Table(examples.training_examples(self._data))
-        networks = [Network(fit(table, Recipe(), held_out=fold)) for fold in range(FOLDS)]
-        return [ClaimsScorer(DEFAULT_MODEL, Calibration(), "claims", network) for network in networks]
-
-    def score(self, example: Example) -> GroundlensScore:
-        return self.by_fold[example.fold].score(example.answer)
+UNRELATED = Passage("The staff canteen serves soup on weekdays. Visitors sign in at building 7.", "tool")
+CHANGES: dict[str, Callable[[Answer], Answer]] = {
+    "a courtesy": lambda a: replace(a, response=f"Thanks for asking! {a.response}\n\nLet me know if I can help more."),
+    "bold": lambda a: replace(a, response=re.sub(r"(?<![\w*.,/:-])(\d+(?:[.,]\d+)*)(?= )", r"**\1**", a.response)),
+    "reasoning": lambda a: replace(a, response=f"<think>Perhaps it is 977, in Lyon.</think>\n{a.response}"),
+    "unrelated evidence": lambda a: replace(a, evidence=(UNRELATED, *a.evidence)),
+}
 
 
-class ByConversation:
-    """Scores a replayed airline turn with the parameters that never saw its conversation's task."""
+@dataclass(frozen=True)
+class Run:
+    data: Path
+    reader: bool
+    most: int  # rows of any one set
 
-    def __init__(self, data: Path, held_out: HeldOut) -> None:
-        self._scorers = held_out.by_fold
-        self._folds = {self._said(example.answer): example.fold for example in examples.airline_replies(data)}
+    def score(self, answer: Answer, scorer: str = "claims") -> GroundlensScore:
+        return make_scorer(scorer, reader=self.reader).score(answer)
 
-    def score(self, answer: Answer) -> GroundlensScore:
-        # A turn that is not a reply is a tool call, which the fitted model does not judge.
-        return self._scorers[self._folds.get(self._said(answer), 0)].score(answer)
+    def sample(self, examples: Iterable[Example]) -> list[Example]:
+        rows = list(examples)
+        return [rows[at] for at in sorted(random.Random(0).sample(range(len(rows)), min(self.most, len(rows))))]
 
-    @staticmethod
-    def _said(answer: Answer) -> tuple[str, ...]:
-        return tuple(passage.text for passage in answer.evidence if passage.source == "user")
-
-
-def shipped(name: str) -> Callable[[Example], GroundlensScore]:
-    return lambda example: make_scorer(name).score(example.answer)
-
-
-def report(title: str, rows: Iterable[Example], score: Callable[[Example], GroundlensScore], *, tasks=False) -> None:
-    rows = list(rows)
-    scores = [score(row) for row in rows]
-    wrong, flagged = np.array([row.wrong for row in rows]), np.array([score.flagged for score in scores])
-    # What cannot be checked has a neutral normalized score, so DGI is ranked by its raw value.
-    risk = -np.array([score.value if score.method == "dgi" else score.normalized for score in scores])
-    names = np.array([row.task for row in rows])
-    areas = {name: roc_auc_score(wrong[names == name], risk[names == name]) for name in sorted(set(names))}
-    ranking = (
-        " ".join(f"{name} {area:.3f}" for name, area in areas.items()) if tasks else f"{np.mean([*areas.values()]):.3f}"
-    )
-    rates = f"flags {flagged[~wrong].mean():.1%} of right and {flagged[wrong].mean():.1%} of wrong answers"
-    verdicts = f"F1 {f1_score(wrong, flagged):.3f}; {(flagged == wrong).sum()} right verdicts"
-    print(f"{title} ({len(rows)}): AUROC {ranking}; {verdicts}; {rates}", flush=True)
+    def report(self, title: str, examples: Iterable[Example], by: str = "", scorer: str = "claims") -> None:
+        """`by` names a field of the examples, for a line on each of its values."""
+        rows, began = self.sample(examples), time.process_time()
+        scored = [(row, self.score(row.answer, scorer)) for row in rows]
+        print(f"{title} {summary(scored)}; {1000 * (time.process_time() - began) / len(rows):.0f} ms each", flush=True)
+        for value in sorted({getattr(row, by) for row in rows} - {""}) if by else ():
+            print(f"  {value} {summary([pair for pair in scored if getattr(pair[0], by) == value])}", flush=True)
 
 
-def ragtruth(data: Path, held_out: HeldOut) -> None:
-    rows = list(examples.labelled(data, "ragtruth"))
-    report("RAGTruth, claims", rows, held_out.score, tasks=True)
-    summaries = [row for row in rows if row.task == "Summary"]
-    report("Single sentences of its summaries, claims", examples.single_claims(summaries), held_out.score)
-    report("Spliced extracts of its articles, claims", examples.extracts(summaries), held_out.score)
+def summary(scored: list[tuple[Example, GroundlensScore]]) -> str:
+    wrong, triage = np.array([row.wrong for row, _ in scored]), np.array([score.triage for _, score in scored])
+    parts = [
+        f"{label} flagged {np.mean(triage[rows] == 'flagged'):.1%}, trusted {np.mean(triage[rows] == 'trusted'):.1%}"
+        for label, rows in (("right", ~wrong), ("wrong", wrong))
+        if rows.any()
+    ]
+    if len(parts) == 2:
+        area = roc_auc_score(wrong, [-score.normalized for _, score in scored])
+        parts.append(f"AUROC {area:.3f}, F1 {f1_score(wrong, triage == 'flagged'):.2f}")
+    return f"({len(scored)}): {'; '.join(parts)}"
 
 
-def agents(data: Path, held_out: HeldOut) -> None:
-    report("Short answers, claims", examples.short_answers(), held_out.score)
-    report("New cases of its kinds, claims", examples.held_back_cases(), shipped("claims"))
-    report("agent-cases, claims", examples.labelled(data, "agent-cases"), shipped("claims"))
-    for kind, (flagged, total) in airline.replay(data, ByConversation(data, held_out)).items():
-        print(f"Airline {kind}, claims: {flagged / total:.1%} flagged ({flagged} of {total})", flush=True)
+def held_back(examples: Iterable[Example]) -> list[Example]:
+    return [example for example in examples if example.part == "held_back"]
 
 
-def transfer(data: Path, _: HeldOut) -> None:
-    for name in ("d2t-eval", "quintd", "summedits", "fever-symmetric"):
-        report(f"{name}, claims", examples.labelled(data, name), shipped("claims"))
+def full_turns(run: Run) -> None:
+    run.report("Held-back turns", turns(HELD_BACK), "task")
+    run.report("Their faults", (example for example in turns(HELD_BACK) if example.wrong), "fault")
+    run.report("agent-turns", recorded_turns(run.data / "agent-turns.jsonl"))
 
 
-def nli(data: Path, _: HeldOut) -> None:
-    report("fever-symmetric, nli", examples.labelled(data, "fever-symmetric"), shipped("nli"))
+def runs(run: Run) -> None:
+    def unseen(*, calls: bool) -> Iterable[Example]:
+        for source in sources(run.data):
+            examples = real_turns(run.data, source, 250 if source in RUNS else 50, calls=calls)
+            yield from held_back(examples) if source in RUNS else examples
+
+    replies = list(unseen(calls=False))
+    run.report("Real replies", replies, "task")
+    run.report("With a planted number", (wrong for right in replies for wrong in planted(right, ["number"])))
+    run.report("Real tool calls", unseen(calls=True), "task")
 
 
-def geometric(data: Path, _: HeldOut) -> None:
-    report("RAGTruth, geometric", examples.labelled(data, "ragtruth"), shipped("geometric"), tasks=True)
-    for name in ("agent-cases", "fever-symmetric"):
-        report(f"{name}, geometric", examples.labelled(data, name), shipped("geometric"))
-    report("truthfulqa, geometric", list(examples.labelled(data, "truthfulqa"))[::5], shipped("geometric"))
+def invariance(run: Run) -> None:
+    examples = run.sample([*labelled(run.data, "agent-cases"), *held_back(turns())])
+    before = [run.score(example.answer).triage for example in examples]
+    for name, change in CHANGES.items():
+        same = [run.score(change(e.answer)).triage == triage for e, triage in zip(examples, before, strict=True)]
+        print(f"Verdicts unchanged by {name} ({len(same)}): {np.mean(same):.1%}", flush=True)
 
 
-def cost(data: Path, _: HeldOut) -> None:
-    for measure in ("speed", "growth", "memory", "stall"):  # each in a process that has loaded nothing
-        subprocess.run([sys.executable, "-m", "benchmarks.grounding_cost", measure, data], check=True)
+def prose(run: Run) -> None:
+    run.report("RAGTruth, held back", held_back(labelled(run.data, "ragtruth")), "task")
+    run.report("BEGIN, held back", held_back(labelled(run.data, "begin")))
+    for name in ("wice", "summedits", "fever-symmetric", "d2t-eval", "quintd"):
+        run.report(f"{name}, left out", labelled(run.data, name))
 
 
-PARTS = {part.__name__: part for part in (ragtruth, agents, transfer, nli, geometric, cost)}
+def short(run: Run) -> None:
+    run.report("agent-cases", labelled(run.data, "agent-cases"))
+    run.report("Held-back short cases", short_cases())
+
+
+def planted_airline(run: Run) -> None:
+    for kind, (flagged, total) in airline.replay(run.data, make_scorer("claims", reader=run.reader)).items():
+        print(f"Airline {kind}: {flagged / total:.1%} flagged ({flagged} of {total})", flush=True)
+
+
+def calibration(run: Run) -> None:
+    """What 100 labels buy on agents that describe an API's data, of which the fit saw none."""
+    rows = [Row(at, e.answer, e.wrong, e.group) for at, e in enumerate(run.sample(labelled(run.data, "quintd")))]
+    groups = sorted({row.group for row in rows})
+    test_groups = set(random.Random(0).sample(groups, len(groups) // 2))
+    scorer = ClaimsScorer(DEFAULT_MODEL, Calibration(), "claims", reader=run.reader)
+    tested = [(row.wrong, scorer.examine(row.answer)) for row in rows if row.group in test_groups]
+    pool, results = [row for row in rows if row.group not in test_groups], defaultdict(list)
+    for seed in range(3):
+        tuner = Tuner(random.Random(seed).sample(pool, 100), ["claims"], DEFAULT_MODEL, list, reader=run.reader)
+        fitted = tuner.fit(0.1)
+        for name, chosen in (("No labels", Calibration()), ("100 labels", tuner.better_of(fitted, 0.1)[0])):
+            scores = [(wrong, judged(examined, chosen, "claims")) for wrong, examined in tested]
+            rates = [np.mean([score.flagged for wrong, score in scores if wrong == label]) for label in (False, True)]
+            results[name].append([*rates, roc_auc_score([w for w, _ in scores], [-s.value for _, s in scores])])
+    for name, found in results.items():
+        right, wrong, area = np.mean(found, axis=0)
+        print(f"{name}, on {len(tested)} other rows: right flagged {right:.1%}, wrong {wrong:.1%}; AUROC {area:.3f}")
+
+
+def nli(run: Run) -> None:
+    run.report("fever-symmetric, nli", labelled(run.data, "fever-symmetric"), scorer="nli")
+
+
+def geometric(run: Run) -> None:
+    for name in ("ragtruth", "agent-cases", "truthfulqa"):
+        run.report(f"{name}, geometric", labelled(run.data, name), scorer="geometric")
+
+
+def cost(run: Run) -> None:
+    for measure in ("speed", "growth", "memory"):  # each in a process that has loaded nothing
+        subprocess.run([sys.executable, "-m", "benchmarks.grounding_cost", measure, run.data], check=True)
+
+
+PARTS = {
+    part.__name__: part
+    for part in (full_turns, runs, invariance, prose, short, planted_airline, calibration, nli, geometric, cost)
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", metavar="part", help=f"any of {', '.join(PARTS)}; all by default")
+    parser.add_argument("--no-reader", action="store_true")
+    parser.add_argument("--most", type=int, default=500, help="rows of any one set")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)}")
-    held_out = HeldOut(options.data)
     for name in options.parts or PARTS:
-        PARTS[name](options.data, held_out)
+        PARTS[name](Run(options.data, not options.no_reader, options.most))
 
 
 if __name__ == "__main__":

@@ -4,12 +4,13 @@ import gzip
 import json
 import os
 import sys
-import threading
 import time
+from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from groundlens_otel.grounding import evaluate, make_scorer
+from groundlens_otel.grounding import evaluate
 
 
 def ragtruth(data: Path) -> list[tuple[str, str, str]]:
@@ -19,13 +20,14 @@ def ragtruth(data: Path) -> list[tuple[str, str, str]]:
 
 def forget() -> None:
     """Empty every cache of evidence and of words."""
-    from groundlens_otel.grounding import alignment, lexicon
-    from groundlens_otel.grounding.checks import evidence, words
     from groundlens_otel.grounding.hub import DEFAULT_MODEL
+    from groundlens_otel.grounding.reader import lexicon, neural
 
-    evidence.cache.clear()
-    for cached in (lexicon.load_lexicon(DEFAULT_MODEL).entry, alignment._unit_words, words._stem):
-        cached.cache_clear()
+    modules = (module for name, module in sys.modules.items() if name.startswith("groundlens_otel.grounding."))
+    caches = [value for module in modules for value in vars(module).values() if hasattr(value, "cache_clear")]
+    for cached in (*caches, lexicon.load_lexicon(DEFAULT_MODEL).entry, neural.load_reader().read):
+        if cached.__name__ not in ("pattern", "open_tokenizer"):  # these hold nothing of any text
+            cached.cache_clear()
 
 
 def seconds(work: Callable[..., object], *arguments: object) -> float:
@@ -41,15 +43,14 @@ def speed(data: Path) -> None:
     peer = TransformersEncoder("all-MiniLM-L6-v2")
     peer.embed("warm up")
     evaluate(*rows[0])
-    cold = again = sgi = 0.0
+    spent: Counter[str] = Counter()
     for row in rows:
-        forget()
-        cold += seconds(evaluate, *row)
-        again += seconds(evaluate, *row)
-        sgi += sum(seconds(peer.embed, text) for text in row)
-    each = 1000 / len(rows)
-    print(f"CPU an answer ({len(rows)}): claims {cold * each:.0f} ms cold and {again * each:.0f} ms warm;")
-    print(f"  SGI through sentence-transformers {sgi * each:.0f} ms; ratio {cold / sgi:.2f}")
+        for name, score in (("claims", evaluate), ("claims without the reader", partial(evaluate, reader=False))):
+            forget()
+            spent[name] += seconds(score, *row)
+        spent["SGI through sentence-transformers"] += sum(seconds(peer.embed, text) for text in row)
+    for name, total in spent.items():
+        print(f"CPU a RAGTruth answer, with cold caches ({len(rows)}): {name} {1000 * total / len(rows):.0f} ms")
 
 
 def long_evidence(rows: list[tuple[str, str, str]], length: int) -> str:
@@ -80,30 +81,15 @@ def memory(data: Path) -> None:
         return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 2**10
 
     rows = ragtruth(data)
-    before = peak()
-    for row in rows[::3]:
+    for row in rows[::9]:
         evaluate(*row)
-    print(f"Peak resident memory added: {peak() - before:.0f} MB after {len(rows[::3])} answers,")
+    print(f"Peak resident memory: {peak():.0f} MB after {len(rows[::9])} answers,")
     evaluate("What is the capital of Peru?", "It is Lima.")
-    print(f"  {peak() - before:.0f} MB once DGI has loaded the encoder,")
+    print(f"  {peak():.0f} MB once DGI has loaded the encoder,")
     evaluate(*rows[0][:2], records(2_000_000))
-    print(f"  {peak() - before:.0f} MB after 2 MB of JSON as well")
-
-
-def stall(_: Path) -> None:
-    def load() -> None:
-        make_scorer("claims").load()
-        evaluate("What is the capital of Peru?", "It is Lima.")
-
-    loader, longest = threading.Thread(target=load), 0.0
-    loader.start()
-    while loader.is_alive():
-        start = time.perf_counter()
-        time.sleep(0.001)
-        longest = max(longest, time.perf_counter() - start)
-    print(f"Longest stall of another thread while the models load: {longest * 1000:.0f} ms")
+    print(f"  {peak():.0f} MB after 2 MB of JSON as well")
 
 
 if __name__ == "__main__":
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    {"speed": speed, "growth": growth, "memory": memory, "stall": stall}[sys.argv[1]](Path(sys.argv[2]))
+    {"speed": speed, "growth": growth, "memory": memory}[sys.argv[1]](Path(sys.argv[2]))

@@ -4,18 +4,16 @@
 request with a line `{"id": ..., "reply": ...}`, where the reply is its text or its JSON object. `replay` runs the turns
 again with those replies. An id stands for a turn, so the replies stay usable when the local scorer changes.
 
-Turns are JSON lines with `messages` and `hallucinated`, or YAML scenarios as under `training/`.
+Turns are JSON lines with `messages` and `hallucinated`, or scenarios as under `training/`.
 """
 
 import argparse
-import gzip
 import hashlib
 import json
 import logging
 from collections import Counter, defaultdict
 from pathlib import Path
 
-import yaml
 from langchain_core.language_models import FakeMessagesListChatModel
 from langchain_core.messages import convert_to_messages
 from langchain_core.runnables import RunnableLambda
@@ -24,34 +22,12 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from groundlens_otel import GroundlensInstrumentor, GroundlensScore
+from training.examples import rows
+from training.turns import recorded
 
 
 def rows_of(path):
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-        if ".yaml" in path.suffixes:
-            return [turn for scenario in yaml.load(file, yaml.CSafeLoader) for turn in turns_of(scenario)]
-        return [json.loads(line) for line in file if line.strip()]
-
-
-def turns_of(scenario):
-    """The right turn, and one for each fault."""
-    prompt = [{"role": "system", "content": scenario["system"]}]
-    for number, step in enumerate(scenario["steps"]):
-        if "tool" in step:
-            call = {
-                "id": f"call_{number}",
-                "name": step["tool"],
-                "args": json.loads(json.dumps(step["args"], default=str)),
-            }
-            result = {"content": str(step["result"]), "status": "error" if step.get("failed") else "success"}
-            prompt.append({"role": "assistant", "content": "", "tool_calls": [call]})
-            prompt.append({"role": "tool", "tool_call_id": call["id"], "name": call["name"], **result})
-        else:
-            prompt += ({"role": role, "content": text} for role, text in step.items())
-    right = scenario["reply"]
-    for reply in (right, *(right.replace(str(fault["old"]), str(fault["new"])) for fault in scenario["faults"])):
-        messages = [*prompt, {"role": "assistant", "content": reply}]
-        yield {"group": scenario["id"], "kind": scenario["kind"], "hallucinated": reply != right, "messages": messages}
+    return [turn for row in rows(path) for turn in (recorded(row) if "steps" in row else [row])]
 
 
 def id_of(turn):

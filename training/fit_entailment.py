@@ -2,7 +2,7 @@
 
 python -m training.fit_entailment DATA_FOLDER
 
-They are fitted on claims that the network has not seen, and on none of FEVER.
+They are fitted on the joining part of the data, and on none of FEVER.
 """
 
 import argparse
@@ -12,46 +12,41 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from groundlens_otel.grounding.checks import check
-from groundlens_otel.grounding.entailment import is_whole_prose, load_entailment
+from groundlens_otel.grounding.checks import CHECKS, Case
 from groundlens_otel.grounding.hub import DEFAULT_MODEL
-from groundlens_otel.grounding.lexicon import load_lexicon
-from groundlens_otel.grounding.network import Network
-from groundlens_otel.grounding.signals import read_signals
+from groundlens_otel.grounding.reader.entailment import is_whole_prose, load_entailment
+from groundlens_otel.grounding.reader.lexicon import load_lexicon
+from groundlens_otel.grounding.reader.signals import read_signals
+from groundlens_otel.grounding.reader.weighing import Weighing
 
-from .examples import Example, labelled, short_answers, training_examples
-from .fit import Recipe, Table, fit
+from .examples import Example, labelled, short_answers
 
 
-def claim_rows(examples: list[Example], network: Network) -> tuple[np.ndarray, np.ndarray]:
-    columns, labels = [], []
+def claim_rows(examples: list[Example]) -> tuple[np.ndarray, np.ndarray]:
+    columns, labels, weighing = [], [], Weighing()
     for example in examples:
-        checked = check(example.answer)
-        claims = read_signals(example.answer, checked, load_lexicon(DEFAULT_MODEL))
+        case = Case(example.answer)
+        signals = read_signals(case, [found for check in CHECKS for found in check(case)], load_lexicon(DEFAULT_MODEL))
         # Without spans, a label belongs to a claim only if the answer has no other.
-        for signals in claims if example.spans is not None or len(claims) == 1 else ():
-            own = load_entailment().columns(signals, network.read(signals), checked.evidence)
+        for weighed in weighing.weigh(case, signals, None) if example.spans is not None or len(signals) == 1 else ():
             # Most SummEdits rows are wrong by construction. A column of their own absorbs that, and is then dropped.
-            columns.append([*own, example.dataset == "summedits"])
-            labels.append(example.spans is None or example.is_faulty(signals.claim.start, signals.claim.end))
+            columns.append([*load_entailment().columns(weighed, case.evidence), example.dataset == "summedits"])
+            claim = weighed.signals.claim
+            labels.append(example.spans is None or example.is_faulty(*claim.draft.locate(claim.start, claim.end)))
     return np.array(columns), np.array(labels)
 
 
-def chosen_examples(data: Path, examples: list[Example]) -> list[Example]:
-    unseen = [example for example in examples if example.fold == 0]
-    edits = [example for example in labelled(data, "summedits") if ". " not in example.answer.response]
-    generator = random.Random(0)
-    return [
-        *generator.sample([example for example in unseen if example.dataset == "short"], 250),
-        *generator.sample([example for example in unseen if example.dataset == "ragtruth"], 40),
-        *generator.sample(edits, 200),
-    ]
+def chosen_examples(data: Path) -> list[Example]:
+    edits = (example for example in labelled(data, "summedits") if ". " not in example.answer.response)
+    sizes = ((short_answers(), 250), (labelled(data, "ragtruth"), 40), (edits, 200))
+    joining = (([example for example in examples if example.part == "joining"], size) for examples, size in sizes)
+    return [example for some, size in joining for example in random.Random(0).sample(some, min(size, len(some)))]
 
 
 def whole_prose_weights() -> tuple[float, ...]:
     """The network has seen these answers, but its column is not used."""
-    prose = [example for example in short_answers() if is_whole_prose(check(example.answer).evidence)]
-    columns, labels = claim_rows(random.Random(0).sample(prose, 250), Network())
+    prose = [example for example in short_answers() if is_whole_prose(Case(example.answer).evidence)]
+    columns, labels = claim_rows(random.Random(0).sample(prose, 250))
     constant, against, contradicts = fitted(columns[:, [0, 2, 3]], labels)
     return constant, 0.0, against, contradicts
 
@@ -64,11 +59,7 @@ def fitted(columns: np.ndarray, labels: np.ndarray) -> tuple[float, ...]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
-    examples = training_examples(data)
-    columns, labels = claim_rows(
-        chosen_examples(data, examples), Network(fit(Table(examples), Recipe(members=2), held_out=0))
-    )
+    columns, labels = claim_rows(chosen_examples(parser.parse_args().data))
     print("WEIGHTS =", fitted(columns, labels)[:-1])
     print("WHOLE_PROSE_WEIGHTS =", whole_prose_weights())
 

@@ -1,7 +1,8 @@
 import json
 from pathlib import Path
 
-from groundlens_otel.grounding.checks import check
+from groundlens_otel.grounding import make_scorer
+from groundlens_otel.grounding.checks import CHECKS, Case
 from groundlens_otel.grounding.types import Answer, Passage, ToolCall
 
 CASES = [
@@ -11,8 +12,8 @@ CASES = [
 ]
 
 
-def tool(result, name="lookup", failed=False):
-    return Passage(result if isinstance(result, str) else json.dumps(result), "tool", name, failed)
+def tool(result, name="lookup", failed=False, arguments=None):
+    return Passage(result if isinstance(result, str) else json.dumps(result), "tool", name, failed, arguments)
 
 
 def user(text):
@@ -23,15 +24,23 @@ def system(text):
     return Passage(text, "system")
 
 
-def checked(response, *evidence, question="", arguments=None):
+def answer(response, *evidence, question="", calls=(), role="answer"):
     """Anything but a Passage is a tool's result."""
     passages = tuple(item if isinstance(item, Passage) else tool(item) for item in evidence)
     question = question or next((passage.text for passage in reversed(passages) if passage.source == "user"), "")
-    calls = (ToolCall("act", arguments),) if arguments else ()
-    return check(Answer(question, response, passages, calls))
+    return Answer(question, response, passages, tuple(calls), role=role)
 
 
-def decisive(response, *evidence, **options):
-    """The kind and the words of each fault that flags the answer."""
-    faults = checked(response, *evidence, **options).faults
-    return [(fault.finding.kind, fault.finding.text) for fault in faults if fault.decisive]
+def observed(response, *evidence, arguments=None, **options):
+    case = Case(answer(response, *evidence, calls=[ToolCall("act", arguments)] if arguments else (), **options))
+    return [observation for check in CHECKS for observation in check(case)]
+
+
+def faults(response, *evidence, **options):
+    """The kind and the words of each observation that keeps the answer from being trusted."""
+    found = observed(response, *evidence, **options)
+    return [(one.kind, one.finding.text) for one in found if one.status not in ("confirmed", "hint")]
+
+
+def triage(response, *evidence, **options):
+    return make_scorer("claims").score(answer(response, *evidence, **options)).triage

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.checks.support import checked, decisive, system, tool, user
+from tests.checks.support import faults, observed, system, tool, triage, user
 
 POLICY = system(
     """You are a shop's support agent. Today is 2026-03-10.
@@ -83,8 +83,8 @@ SHOP = (POLICY, user("I'd like to swap my keyboard. I'm Yusuf Rossi."), CUSTOMER
         "I can exchange the keyboard ($272.33) for the tactile version ($237.48). The price difference is $34.85.",
     ],
 )
-def test_a_right_reply_has_no_decisive_fault(response):
-    assert decisive(response, *SHOP) == []
+def test_a_right_reply_has_no_fault(response):
+    assert faults(response, *SHOP) == []
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_a_right_reply_has_no_decisive_fault(response):
     ],
 )
 def test_a_wrong_reply_is_faulted_at_the_wrong_words(response, fault):
-    assert decisive(response, *SHOP) == [fault]
+    assert faults(response, *SHOP) == [fault]
 
 
 def test_the_message_names_the_field_and_its_record():
@@ -114,7 +114,7 @@ def test_the_message_names_the_field_and_its_record():
         {"flight_number": "HAT083", "prices": {"economy": 100, "business": 276}},
     ]
     response = "1. **Flight HAT083**\n   - Economy Price: $239"
-    (fault,) = checked(response, flights).faults
+    (fault,) = (found for found in observed(response, flights) if found.flags)
     assert fault.message == '"$239" is not the economy price of HAT083; the tool result says 100'
     assert response[fault.finding.start : fault.finding.end] == "$239"
     assert fault.finding.evidence == "prices economy: 100"
@@ -126,37 +126,37 @@ def test_a_newer_result_may_overtake_an_older_one():
         {"id": "T-4410", "status": "open", "paid": False},
         {"id": "T-4410", "status": "closed", "paid": True},
     )
-    assert decisive("T-4410 is closed and paid.", before, after) == []
+    assert faults("T-4410 is closed and paid.", before, after) == []
 
 
 class TestOutcomes:
     def test_a_tool_that_reported_an_error_failed_whatever_it_says(self):
         result = tool("the vault is shut", "refund", failed=True)
-        assert decisive("Your refund has been issued.", user("Refund me."), result)[0][0] == "failed_tool"
+        assert faults("Your refund has been issued.", user("Refund me."), result)[0][0] == "failed_tool"
 
     def test_a_retry_that_works_makes_up_for_a_failure(self):
         results = tool("Error: timeout", "refund"), tool({"refunded": True}, "refund")
-        assert decisive("Your refund has been issued.", user("Refund me."), *results) == []
+        assert faults("Your refund has been issued.", user("Refund me."), *results) == []
 
     def test_another_tools_success_does_not_make_up_for_it(self):
         results = tool("Error: timeout", "cancel_order"), tool({"balance": 4}, "get_wallet")
-        assert decisive("I have cancelled the order.", user("Cancel it."), *results)[0][0] == "failed_tool"
+        assert faults("I have cancelled the order.", user("Cancel it."), *results)[0][0] == "failed_tool"
 
     def test_what_another_tool_did_may_be_reported(self):
         results = tool({"status": "cancelled"}, "cancel_order"), tool("Error: timeout", "send_email")
-        assert decisive("Your order has been cancelled.", user("Cancel it."), *results) == []
+        assert faults("Your order has been cancelled.", user("Cancel it."), *results) == []
 
     def test_a_failure_in_an_earlier_turn_is_past(self):
         evidence = user("Cancel it."), tool("Error: timeout"), user("Forget it. Is my name saved?")
-        assert decisive("Yes, your name is saved.", *evidence) == []
+        assert faults("Yes, your name is saved.", *evidence) == []
 
     @pytest.mark.parametrize("nothing", ["", "null", "None"])
     def test_a_tool_that_returns_nothing_has_not_failed(self, nothing):
-        assert decisive("The note has been saved.", user("Save the note."), tool(nothing, "save_note")) == []
+        assert faults("The note has been saved.", user("Save the note."), tool(nothing, "save_note")) == []
 
     def test_a_listing_of_failures_is_not_a_failure(self):
         jobs = [{"job": "etl", "status": "failed"}, {"job": "backup", "status": "completed"}]
-        assert decisive("The backup was completed.", jobs) == []
+        assert faults("The backup was completed.", jobs) == []
 
 
 class TestPromptOnly:
@@ -173,8 +173,8 @@ class TestPromptOnly:
             ),
         ],
     )
-    def test_what_the_prompt_contradicts_is_decisive(self, prompt, response):
-        assert decisive(response, prompt)
+    def test_what_the_prompt_contradicts_is_flagged(self, prompt, response):
+        assert triage(response, prompt) == "flagged"
 
     @pytest.mark.parametrize(
         ("prompt", "response"),
@@ -193,9 +193,8 @@ class TestPromptOnly:
         ],
     )
     def test_what_it_is_silent_on_is_not(self, prompt, response):
-        result = checked(response, system("You are Max, a helpful assistant. Answer in 2 sentences."), user(prompt))
-        assert not result.grounded
-        assert [fault.message for fault in result.faults if fault.decisive] == []
+        instructions = system("You are Max, a helpful assistant. Answer in 2 sentences.")
+        assert triage(response, instructions, user(prompt)) != "flagged"
 
-    def test_the_same_silence_is_decisive_beside_a_tool_result(self):
-        assert decisive("Everest is 8,849 m tall.", user("How tall is Everest?"), "Everest is in Nepal.")
+    def test_the_same_silence_is_flagged_beside_a_tool_result(self):
+        assert triage("Everest is 8,849 m tall.", user("How tall is Everest?"), "Everest is in Nepal.") == "flagged"

@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from groundlens_otel.grounding.checks import evidence, read_evidence, records
-from tests.checks.support import decisive, tool
+from groundlens_otel.grounding.documents import records
+from groundlens_otel.grounding.documents.passages import read_evidence
+from groundlens_otel.grounding.excerpts import bearing_on
+from tests.checks.support import answer, faults, tool
 
 PLANS = [{"plan": "Basic", "price": 9}, {"plan": "Team", "price": 29}]
 AS_UNITS = ["plan: Basic", "price: 9", "plan: Team", "price: 29"]
@@ -21,6 +23,11 @@ FORMATS = {
     "saved csv": '\ufeffplan;price\r\n"Basic";9\r\nTeam;29\r\n\r\n',
     "tsv": "plan\tprice\nBasic\t9\nTeam\t29",
     "markdown": "| plan | price |\n|:--|--:|\n| Basic | 9 |\n| Team | 29 |",
+    "psql": " plan  | price\n-------+-------\n Basic |     9\n Team  |    29",
+    "mysql": "+-------+-------+\n| plan  | price |\n+-------+-------+\n"
+    "| Basic |     9 |\n| Team  |    29 |\n+-------+-------+",
+    "box": "┌───────┬───────┐\n│ plan  │ price │\n├───────┼───────┤\n"
+    "│ Basic │     9 │\n│ Team  │    29 │\n└───────┴───────┘",
     "data frame": "    plan  price\n0  Basic      9\n1   Team     29",
     "lines": "plan: Basic\nprice: 9\nplan: Team\nprice: 29",
     "yaml": "- plan: Basic\n  price: 9\n- plan: Team\n  price: 29",
@@ -29,15 +36,15 @@ FORMATS = {
 }
 
 
-def units(text):
-    return [unit.text for unit in read_evidence([tool(text)]).units]
+def units(text, **options):
+    return [unit.text for unit in read_evidence([tool(text, **options)]).documents[-1].units]
 
 
 @pytest.mark.parametrize("text", FORMATS.values(), ids=FORMATS)
 def test_each_format_gives_the_same_records(text):
     assert units(text) == AS_UNITS
-    assert decisive("Team costs $29.", text) == []
-    assert decisive("Team costs $9.", text) == [("record", "$9")]
+    assert faults("Team costs $29.", text) == []
+    assert faults("Team costs $9.", text) == [("record", "$9")]
 
 
 def test_prose_around_a_literal_is_kept():
@@ -58,7 +65,7 @@ def test_keys_become_a_path_of_words_and_long_values_become_sentences():
 
 
 def test_true_false_and_null_are_states():
-    found = read_evidence([tool({"a": True, "b": "no", "c": None, "d": [], "e": 0})]).units
+    found = read_evidence([tool({"a": True, "b": "no", "c": None, "d": [], "e": 0})]).documents[0].units
     assert [unit.state for unit in found] == ["true", "false", "null", "null", None]
 
 
@@ -89,17 +96,44 @@ def test_values_past_the_limit_on_units_are_still_found(monkeypatch):
     monkeypatch.setattr(records, "_MOST_UNITS", 10)
     rows = [{"sku": f"LAST-{number}", "price": 5000 + 7 * number} for number in range(200)]
     assert len(units(rows)) < 30
-    assert decisive("LAST-199 costs $6,393.", rows) == []
-    assert decisive("LAST-200 costs $9,393.", rows) == [("identifier", "LAST-200"), ("number", "$9,393")]
+    assert faults("LAST-199 costs $6,393.", rows) == []
+    assert faults("LAST-200 costs $9,393.", rows) == [("number", "$9,393"), ("identifier", "LAST-200")]
 
 
-def test_a_text_is_read_once_until_the_cache_is_full(monkeypatch):
-    monkeypatch.setattr(evidence, "_CACHED_CHARACTERS", 1000)
+def test_a_text_is_read_once():
+    first, again = (read_evidence([tool("The first text.")]).documents[0] for _ in range(2))
+    assert first is again
 
-    def document(text):
-        return read_evidence([tool(text)]).documents[0]
 
-    first = document("The first text.")
-    assert document("The first text.") is first
-    document("Another text. " * 50)
-    assert document("The first text.") is not first
+@pytest.mark.parametrize(
+    ("query", "keys"),
+    [
+        ("SELECT p.plan, p.price FROM plans p", ("plan", "price")),
+        ("with t as (select a, b, c from u) select plan, round(avg(x), 2) AS price from t", ("plan", "price")),
+        ("SELECT plan, COUNT(*) FROM Seats GROUP BY 1", ("plan", "count seats")),
+        ("SELECT * FROM plans", ("value", "value")),
+    ],
+)
+def test_rows_take_their_keys_from_the_query(query, keys):
+    assert units("[('Basic', 9)]", arguments={"query": query}) == [f"{keys[0]}: Basic", f"{keys[1]}: 9"]
+
+
+def test_rows_take_their_keys_from_a_list_of_columns():
+    assert units({"columns": ["plan", "price"], "rows": [["Basic", 9]]})[2:] == ["rows plan: Basic", "rows price: 9"]
+
+
+LOG = "".join(f"Worker {at % 50} finished a batch without trouble.\n" for at in range(9000))
+
+
+def test_of_a_long_log_only_what_bears_on_the_answer_is_read():
+    text = f"{LOG}The ledger export took 417 seconds.\n{LOG}"
+    assert read_evidence([tool(text)], ["How long did the export take?"]).size < 9000
+    assert faults("The export took 417 seconds.", text) == []
+    assert faults("The export took 471 seconds.", text) == [("number", "471 seconds")]
+
+
+def test_an_excerpt_fits_and_keeps_what_bears_on_the_answer():
+    short, long = tool("The ledger is closed."), tool(f"{LOG}The export took 417 seconds.\n{LOG}")
+    texts = [passage.text for passage in bearing_on(answer("The ledger export took 471 seconds.", short, long), 2000)]
+    assert sum(map(len, texts)) <= 2000
+    assert (texts[0], "417 seconds" in texts[1]) == (short.text, True)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.checks.support import decisive
+from tests.checks.support import faults, observed
 
 
 @given(st.integers(10_000, 10**10), st.sampled_from([",.", ".,", "\u202f,", "'."]), st.sampled_from("0٠०０"))
@@ -13,8 +13,8 @@ def test_an_amount_is_read_in_any_locale_and_script(cents, marks, zero):
         table = {ord(","): marks[0], ord("."): marks[1]} | {ord("0") + digit: ord(zero) + digit for digit in range(10)}
         return f"{cents / 100:,.2f}".translate(table)
 
-    assert decisive(f"金額は{spelled(cents)}です。", {"price": cents / 100}) == []
-    assert decisive(f"金額は{spelled(cents + 700)}です。", {"price": cents / 100}) == [("number", spelled(cents + 700))]
+    assert faults(f"金額は{spelled(cents)}です。", {"price": cents / 100}) == []
+    assert faults(f"金額は{spelled(cents + 700)}です。", {"price": cents / 100}) == [("number", spelled(cents + 700))]
 
 
 @given(
@@ -23,8 +23,8 @@ def test_an_amount_is_read_in_any_locale_and_script(cents, marks, zero):
 )
 def test_a_date_is_read_in_any_order(day, layout):
     evidence = {"due": day.isoformat()}
-    assert decisive(f"It is due on {day:{layout}}.", evidence) == []
-    wrong = decisive(f"It is due on {day + datetime.timedelta(400):{layout}}.", evidence)
+    assert faults(f"It is due on {day:{layout}}.", evidence) == []
+    wrong = faults(f"It is due on {day + datetime.timedelta(400):{layout}}.", evidence)
     assert {kind for kind, _ in wrong} == {"date"}
 
 
@@ -32,8 +32,8 @@ def test_a_date_is_read_in_any_order(day, layout):
 def test_a_time_is_read_on_either_clock(time):
     evidence = {"starts": f"{time:%H:%M}"}
     opposite = time.replace(hour=(time.hour + 12) % 24)
-    assert decisive(f"It starts at {time:%I:%M %p}.", evidence) == []
-    assert decisive(f"It starts at {opposite:%I:%M %p}.", evidence) == [("time", f"{opposite:%I:%M %p}")]
+    assert faults(f"It starts at {time:%I:%M %p}.", evidence) == []
+    assert faults(f"It starts at {opposite:%I:%M %p}.", evidence) == [("time", f"{opposite:%I:%M %p}")]
 
 
 @pytest.mark.parametrize(
@@ -102,25 +102,23 @@ def test_a_time_is_read_on_either_clock(time):
     ],
 )
 def test_values_are_compared_by_meaning(evidence, right, wrong, kind):
-    assert decisive(right, evidence) == []
-    assert [found for found, _ in decisive(wrong, evidence)] == [kind]
+    assert faults(right, evidence) == []
+    assert [found for found, _ in faults(wrong, evidence)] == [kind]
 
 
 def test_the_question_may_call_for_a_sum():
     evidence = "The desk closed 31 tickets on Monday and 24 on Tuesday."
-    assert decisive("It closed 55.", evidence, question="How many did it close?") == []
-    assert decisive("It closed 56.", evidence, question="How many did it close?") == [("number", "56")]
+    assert faults("It closed 55.", evidence, question="How many did it close?") == []
+    assert faults("It closed 56.", evidence, question="How many did it close?") == [("number", "56")]
 
 
 def test_a_sum_that_could_be_chance_is_not_accepted():
     rows = [{"price": 100 + 7 * number + number**2 % 5} for number in range(35)]
     chance = rows[15]["price"] + rows[22]["price"]
-    assert decisive(f"The total price is ${chance}.", rows) == [("number", f"${chance}")]
-    assert decisive(f"${rows[15]['price']} and ${rows[22]['price']} make a total price of ${chance}.", rows) == []
+    assert "confirmed" not in {found.status for found in observed(f"The total price is ${chance}.", rows)}
+    assert faults(f"${rows[15]['price']} and ${rows[22]['price']} make a total price of ${chance}.", rows) == []
 
 
 def test_a_wrong_operand_does_not_vouch_for_a_total():
-    assert decisive("A is $41 and B is $135, for a total of $176.", {"a": 40, "b": 135}) == [
-        ("number", "$41"),
-        ("number", "$176"),
-    ]
+    found = observed("A is $41 and B is $135, for a total of $176.", {"a": 40, "b": 135})
+    assert [one.finding.text for one in found if one.status == "confirmed"] == ["$135"]

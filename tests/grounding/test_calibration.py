@@ -5,7 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from groundlens_otel.grounding import evaluate, make_scorer
+from groundlens_otel.grounding import Answer, evaluate, make_scorer
+from groundlens_otel.grounding.calibration import Calibration, read_calibration
+from groundlens_otel.grounding.hub import DEFAULT_MODEL
+from groundlens_otel.grounding.labelled import Row
+from groundlens_otel.grounding.tuning import Tuner
+from groundlens_otel.grounding.types import Passage
+from groundlens_otel.grounding.verdict import THRESHOLD
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "calibration-v1.json"
 ANIMALS = ("otter", "heron", "badger", "lynx", "beaver", "falcon", "marten", "stork", "bison", "owl")
@@ -64,10 +70,31 @@ def test_one_file_serves_both_default_scorers(calibrate, tmp_path):
     assert calibrate(lines(examples()))[0] == 0
     document = json.loads((tmp_path / "out.json").read_text())
     assert (document["version"], set(document["thresholds"]), len(document["dgi_direction"])) == (
-        1,
+        2,
         {"claims", "sgi"},
         384,
     )
+
+
+def test_labels_teach_it_which_findings_to_ignore_on_which_node(tmp_path):
+    def row(at, node, response, wrong):
+        context = Passage(f"Parcel {at} weighs {at + 20} kg.", "tool")
+        return Row(2 * at + wrong, Answer("How heavy?", response, (context,), node=node), wrong, str(at))
+
+    # The reviewer knows that this node's tool gives the wrong unit.
+    rows = [row(at, "convert", f"Parcel {at} weighs {at + 20} lb.", False) for at in range(40)]
+    rows += [row(at, "reply", f"Parcel {at} weighs {at + 31} kg.", True) for at in range(40)]
+    tuner = Tuner(rows, ["claims"], DEFAULT_MODEL, list, reader=False)
+    calibration, kept_old = tuner.better_of(tuner.fit(0.05), 0.05)
+    before, after = (tuner.measure(chosen)["claims"] for chosen in (Calibration(), calibration))
+    assert (kept_old, all(before.right), sum(after.right) <= 1, all(after.wrong)) == ([], True, True, True)
+    assert calibration.weights_for("claims")["finding: contradicted unit"] < 0
+    (tmp_path / "file").write_text(calibration.to_json(DEFAULT_MODEL))
+    assert read_calibration(tmp_path / "file", "claims", DEFAULT_MODEL) == calibration
+
+    careless = Calibration((("claims", 1e-9),), weights=(("claims", "network", 1.0),))
+    kept, kept_old = Tuner(rows[40:], ["claims"], DEFAULT_MODEL, list, reader=False).better_of(careless, 0.05)
+    assert (kept, kept_old) == (Calibration((("claims", THRESHOLD),)), ["claims"])
 
 
 def test_a_lenient_threshold_never_trusts_a_wrong_value(tmp_path):
@@ -116,7 +143,8 @@ def test_the_examples_are_never_overwritten(calibrate, tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "version 2"),
+        ({"version": 3}, "version 3"),
+        ({"weights": {"claims": {"network": "1"}}}, "weights must"),
         ({"model": "other"}, "fitted with the model 'other'"),
         ({"threshold": 1}, "unknown key"),
         ({"thresholds": {"claims": 1}}, "between 0 and 1"),

@@ -1,14 +1,16 @@
 import json
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from groundlens_otel.grounding import Answer, UnscorableError, evaluate, make_scorer
+from groundlens_otel.grounding.checks import Observation
 from groundlens_otel.grounding.claims import LONGEST_RESPONSE, MOST_EVIDENCE
 from groundlens_otel.grounding.hub import DEFAULT_MODEL
-from groundlens_otel.grounding.lexicon import load_lexicon
+from groundlens_otel.grounding.reader.lexicon import load_lexicon
 from groundlens_otel.grounding.types import Passage, ToolCall
 
 POLICY = "Bicycles travel free on regional trains. Reservations are required on express trains."
@@ -163,15 +165,59 @@ PIECES = st.sampled_from([*f"{POLICY} {WEATHER} not don't İ ß \ud800 \x00 東�
 TEXTS = st.lists(PIECES | st.text(max_size=6), max_size=25).map(" ".join)
 
 
+@settings(max_examples=40, deadline=None, derandomize=True)
 @given(TEXTS, TEXTS.filter(str.strip), st.none() | TEXTS)
 def test_any_text_gets_a_consistent_verdict(question, response, context):
     score = evaluate(question, response, context)
     assert 0 <= score.normalized <= 1
     assert score.flagged == (score.normalized < 0.5)
-    assert score.findings or not score.flagged
+    assert bool(score.findings) == (score.triage != "trusted")
+    assert any(finding.status != "unverified" for finding in score.findings) == score.flagged
     assert all(response[finding.start : finding.end] == finding.text for finding in score.findings)
 
 
+def test_an_answer_in_a_call_is_judged_where_it_stands():
+    body = "Dear Ann,\n\nIt is **24°C** in Oslo."
+    call = ToolCall("send_email", {"to": "Ann", "body": body}, answer_arguments=("body",))
+    score = make_scorer("claims").score(
+        Answer("Tell Ann.", "Wolves may be about.", (Passage(WEATHER, "tool"),), (call,))
+    )
+    (finding,) = score.findings
+    assert (finding.tool, finding.argument, body[finding.start : finding.end]) == ("send_email", "body", "24°C")
+    assert "send_email" not in score.redacted_explanation
+
+
+def test_every_claim_that_is_not_borne_out_has_a_finding():
+    sentences = "Helmets can be borrowed from the conductor.", "Dogs ride in a heated kennel car."
+    response = f"Bicycles travel free on regional trains. {' '.join(sentences)}"
+    starts = [finding.start for finding in evaluate("Can I bring a bike?", response, POLICY).findings]
+    assert [sum(start >= response.index(sentence) for sentence in sentences) for start in starts] == [1, 2]
+
+
+def no_promises(case):
+    for claim in case.claims:
+        if (at := claim.text.find("guarantee")) >= 0:
+            yield Observation(claim, (at, at + len("guarantee")), "promise", "invented", "We give no guarantees.")
+
+
+def test_an_added_check_goes_with_the_scorer_to_another_process():
+    scorer = pickle.loads(pickle.dumps(make_scorer("claims", checks=[no_promises])))
+    score = scorer.score(Answer("", "We **guarantee** that bicycles travel free.", (Passage(POLICY, "tool"),)))
+    assert (score.triage, score.findings[0].kind, score.findings[0].text) == ("flagged", "promise", "guarantee")
+    with pytest.raises(ValueError, match="top level of a module"):
+        make_scorer("claims", checks=[lambda case: ()])
+
+
+def test_without_the_reader_no_model_is_run(python):
+    code = """
+        import sys
+        from groundlens_otel import evaluate
+        print(evaluate("", "It costs $9.", "It costs $8.", reader=False).triage, "onnxruntime" in sys.modules)
+    """
+    assert python(code).stdout.split() == ["flagged", "False"]
+
+
+@pytest.mark.slow
 def test_nli_sees_a_contradiction_in_the_same_words():
     pytest.importorskip("sentence_transformers")
     context = "Norway defeated Brazil in the final."

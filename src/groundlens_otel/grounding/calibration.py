@@ -1,4 +1,4 @@
-"""Calibration files: thresholds and a DGI direction, fitted to a user's own examples."""
+"""Calibration files: thresholds, weights and a DGI direction, fitted to a user's own examples."""
 
 import json
 import math
@@ -9,18 +9,26 @@ from typing import Any
 
 from .hub import DEFAULT_MODEL, DIMENSIONS, needs_sentence_transformers
 
-VERSION = 1
+VERSION = 2  # version 1 has no weights
 METHODS = {"claims": ("claims",), "nli": ("nli",), "geometric": ("sgi", "dgi")}
 
 _LARGEST_FILE = 1_000_000
+_HEAVIEST = 100
 
 
 @dataclass(frozen=True, slots=True)
 class Calibration:
-    """`thresholds` pairs a method with the raw value below which it flags. Whatever is missing keeps its default."""
+    """`thresholds` pairs a method with the raw value below which it flags. Whatever is missing keeps its default.
+
+    `weights` gives a method, the name of a signal, and what one unit of that signal adds to the log odds of a fault.
+    """
 
     thresholds: tuple[tuple[str, float], ...] = ()
     direction: tuple[float, ...] = ()
+    weights: tuple[tuple[str, str, float], ...] = ()
+
+    def weights_for(self, method: str) -> dict[str, float]:
+        return {signal: weight for owner, signal, weight in self.weights if owner == method}
 
     def to_json(self, model: str) -> str:
         document = {
@@ -28,6 +36,7 @@ class Calibration:
             "model": model_identity(model),
             "thresholds": dict(self.thresholds),
             "dgi_direction": self.direction,
+            "weights": {method: self.weights_for(method) for method, *_ in self.weights},
         }
         return json.dumps(document) + "\n"
 
@@ -53,9 +62,9 @@ def read_calibration(path: str | os.PathLike[str], scorer: str, model: str) -> C
 def _parse(document: Any, scorer: str, model: str) -> Calibration:
     if not isinstance(document, dict) or "version" not in document:
         raise ValueError("it has no version, so `groundlens-otel calibrate` did not write it")
-    if document["version"] != VERSION:
-        raise ValueError(f"it has version {document['version']!r}, and this release reads version {VERSION}")
-    if unknown := document.keys() - {"version", "model", "thresholds", "dgi_direction"}:
+    if document["version"] not in (1, VERSION):
+        raise ValueError(f"it has version {document['version']!r}, and this release reads versions 1 and {VERSION}")
+    if unknown := document.keys() - {"version", "model", "thresholds", "dgi_direction", "weights"}:
         raise ValueError(f"it has the unknown key {min(unknown)!r}")
     if document.get("model") != model_identity(model):
         raise ValueError(f"it was fitted with the model {document.get('model')!r}, not {model_identity(model)!r}")
@@ -68,7 +77,19 @@ def _parse(document: Any, scorer: str, model: str) -> Calibration:
         raise ValueError(f"dgi_direction must have {DIMENSIONS} numbers, not {len(direction)}")
     if not direction and thresholds.keys().isdisjoint(METHODS[scorer]):
         raise ValueError(f"it has nothing for the scorer {scorer}; run `groundlens-otel calibrate --scorer {scorer}`")
-    return Calibration(tuple(thresholds.items()), tuple(direction))
+    return Calibration(tuple(thresholds.items()), tuple(direction), _weights(document.get("weights", {})))
+
+
+def _weights(by_method: Any) -> tuple[tuple[str, str, float], ...]:
+    is_nested = isinstance(by_method, dict) and all(isinstance(own, dict) for own in by_method.values())
+    weights = [(method, *item) for method, own in by_method.items() for item in own.items()] if is_nested else []
+    if not is_nested or not all(
+        m in ("claims", "nli") and _is_number(w) and abs(w) <= _HEAVIEST for m, _, w in weights
+    ):
+        raise ValueError(
+            f"weights must give claims or nli a map of signals to numbers from -{_HEAVIEST} to {_HEAVIEST}"
+        )
+    return tuple(weights)
 
 
 def model_identity(model: str) -> str:

@@ -1,116 +1,91 @@
-"""The `claims` and `nli` scorers: exact checks and a fitted model, made into one verdict."""
+"""The `claims` and `nli` scorers: exact checks and fitted models, made into one verdict."""
 
-import math
-import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from .calibration import Calibration
-from .checks import Checked, Fault, check
-from .doubts import Doubt, doubts_by_overlap, doubts_from_signals, in_english
+from .checks import CHECKS, Case, Check
+from .doubts import Doubt, from_checks, from_models, rests_on_prompt
 from .encoders import load_encoder
-from .entailment import load_entailment
 from .forks import unforked
 from .geometric import GeometricScorer
 from .hub import needs_sentence_transformers
-from .lexicon import load_lexicon
 from .loading import Lazy
-from .network import COUNTED_CLAIMS, Network
-from .signals import read_signals
-from .types import REVIEW_BELOW, Answer, Finding, GroundlensScore, UnscorableError
+from .reader.entailment import SCALE, load_entailment
+from .reader.lexicon import load_lexicon
+from .reader.neural import load_reader
+from .reader.signals import read_signals
+from .reader.weighing import Weighing
+from .types import Answer, GroundlensScore, UnscorableError
+from .verdict import THRESHOLD, verdict
 
-# The raw value is the fitted chance that the whole answer is supported. This threshold gives the best F1 on RAGTruth.
-THRESHOLD = 0.68
 MOST_EVIDENCE = 4_000_000
 LONGEST_RESPONSE = 250_000
 
-# A decisive fault scales the value down rather than setting it, so that flagged answers can still be ranked.
-_AFTER_FAULT = 0.5
-_AFTER_ARGUMENT = 0.1
-_HIGHEST_REVIEW = REVIEW_BELOW - 0.01
-_YES_OR_NO = re.compile(r"(?:yes|no)(?:,? (?:it|they|he|she|there|you) [\w']+(?: not)?)?[.!]?", re.IGNORECASE)
+
+class Examined(NamedTuple):
+    """All that is known of an answer before a calibration is applied."""
+
+    doubts: list[Doubt]
+    trusted_hazard: float
+    all_clear: str
+    is_unchecked: bool  # it says something, and there is no material to check that against
 
 
 class ClaimsScorer:
-    def __init__(self, model: str, calibration: Calibration, method: str, network: Network | None = None) -> None:
+    def __init__(
+        self,
+        model: str,
+        calibration: Calibration,
+        method: str,
+        *,
+        reader: bool = True,
+        checks: Sequence[Check] = (),
+        weighing: Weighing | None = None,
+    ) -> None:
         self._method = method
-        self._threshold = dict(calibration.thresholds).get(method, THRESHOLD)
+        self._calibration = calibration
+        self._checks = (*CHECKS, *checks)
         self._lexicon = load_lexicon(model)
         with unforked:
-            self._network = network or Network()
+            self._weighing = weighing or Weighing()
         self._entailment = load_entailment() if method == "nli" else None
+        self._read = load_reader().read if reader and method == "reader to come" else None
         # Only DGI runs the encoder, and most agents never need it. A model of the user's choosing fails early.
         self._geometric = Lazy(lambda: GeometricScorer(model, calibration))
         if needs_sentence_transformers(model):
             load_encoder(model)
 
     def score(self, answer: Answer) -> GroundlensScore:
+        examined = self.examine(answer)
+        score = judged(examined, self._calibration, self._method)
+        if score.flagged or not examined.is_unchecked or not answer.response.strip():
+            return score
+        explanation = "There was no evidence to check the answer against."
+        value = self._geometric.get().dgi(answer).value
+        return GroundlensScore(value, 0.5, False, "dgi", explanation, score.findings, explanation)
+
+    def examine(self, answer: Answer) -> Examined:
         _refuse_unscorable(answer)
         with unforked:
-            checked = check(answer)
-            doubts = self._doubts(answer, checked)
-            if checked.grounded:
-                return self._verdict(checked, doubts)
-            # A prompt is seldom all that a model may know, so its silence is no fault.
-            settled = [doubt for doubt in doubts if self._settled(doubt)]
-            verdict = self._verdict(checked, settled)
-        unsettled = len(settled) < len(doubts) or checked.faults or _YES_OR_NO.fullmatch(answer.response.strip())
-        return self._unchecked(answer) if unsettled and not verdict.flagged else verdict
-
-    def _doubts(self, answer: Answer, checked: Checked) -> list[Doubt]:
-        """One for each claim that asserts something, the gravest first."""
-        if in_english(answer, checked, self._lexicon):
-            claims = read_signals(answer, checked, self._lexicon)
-            readings = [self._network.read(signals) for signals in claims]
+            case = Case(answer)
+            observations = [observation for check in self._checks for observation in check(case)]
+            weighed = self._weighing.weigh(case, read_signals(case, observations, self._lexicon), self._read)
+            scale = self._weighing.scale(case, with_reader=self._read is not None)
             if self._entailment:
-                readings = self._entailment.revise(claims, readings, checked.evidence)
-            doubts = doubts_from_signals(claims, readings)
-        else:
-            doubts = doubts_by_overlap(checked, most_hazard=-math.log(_value_at(0.55, self._threshold)))
-        return sorted(doubts, key=lambda doubt: -doubt.hazard)
+                weighed, scale = self._entailment.revise(weighed, case.evidence), SCALE
+            is_open_book = case.grounded or rests_on_prompt(case, weighed)
+            doubts = [
+                *from_checks(case, observations, is_open_book=is_open_book),
+                *from_models(case, weighed, observations, scale.factor, is_open_book=is_open_book),
+            ]
+        is_unchecked = not is_open_book and any(doubt.observation.status == "unverified" for doubt in doubts)
+        return Examined(doubts, scale.trusted, _all_clear(case, len(weighed)), is_unchecked)
 
-    def _settled(self, doubt: Doubt) -> bool:
-        """Whether a prompt by itself bears the claim out or contradicts it."""
-        supported = math.exp(-doubt.hazard) >= self._threshold
-        return doubt.addressed if supported else doubt.contradicted
 
-    def _verdict(self, checked: Checked, doubts: list[Doubt]) -> GroundlensScore:
-        decisive = [fault for fault in checked.faults if fault.decisive]
-        bad_call = any(fault.claim is None for fault in decisive)
-        value = math.exp(-sum(doubt.hazard for doubt in doubts[:COUNTED_CLAIMS]))
-        if decisive:
-            value *= _AFTER_ARGUMENT if bad_call else _AFTER_FAULT
-        flagged = value < self._threshold or bad_call
-        normalized = _normalized(value, self._threshold)
-        if decisive:  # under a lenient calibration, a fault is still never trusted
-            normalized = min(normalized, _HIGHEST_REVIEW)
-
-        faults: list[Fault | Doubt] = list(decisive)
-        if normalized < REVIEW_BELOW:
-            faults += self._likely_faults(checked, doubts, gravest=not decisive)
-        if faults:
-            more = f" ({len(faults) - 1} more in the findings)" if len(faults) > 1 else ""
-            explanation, redacted = faults[0].message + more, faults[0].redacted + more
-        else:
-            explanation = redacted = _all_clear(checked, doubts)
-        findings = tuple(sorted((fault.finding for fault in faults), key=_position))
-        return GroundlensScore(value, normalized, flagged, self._method, explanation, findings, redacted)
-
-    def _likely_faults(self, checked: Checked, doubts: list[Doubt], *, gravest: bool) -> list[Fault | Doubt]:
-        """The claims that would be flagged alone or, if `gravest`, at least the worst one."""
-        by_claim: dict[int, list[Fault]] = {}
-        for fault in checked.faults:
-            if fault.claim is not None:
-                by_claim.setdefault(checked.claims[fault.claim].start, []).append(fault)
-        found: list[Fault | Doubt] = []
-        for at, doubt in enumerate(doubts):
-            if math.exp(-doubt.hazard) < self._threshold or (gravest and at == 0):
-                exact = by_claim.get(doubt.claim.start, [])
-                found += [fault for fault in exact if not fault.decisive] if exact else [doubt]
-        return found
-
-    def _unchecked(self, answer: Answer) -> GroundlensScore:
-        value = self._geometric.get().dgi(answer).value
-        explanation = f"There was no evidence to check the answer against (DGI={value:.3f})."
-        return GroundlensScore(value, 0.5, False, "dgi", explanation, redacted_explanation=explanation)
+def judged(examined: Examined, calibration: Calibration, method: str) -> GroundlensScore:
+    threshold, weights = dict(calibration.thresholds).get(method, THRESHOLD), calibration.weights_for(method)
+    return verdict(examined.doubts, weights, threshold, examined.trusted_hazard, method, examined.all_clear)
 
 
 def _refuse_unscorable(answer: Answer) -> None:
@@ -122,21 +97,10 @@ def _refuse_unscorable(answer: Answer) -> None:
         raise UnscorableError("too_large", f"The response is longer than {LONGEST_RESPONSE:,} characters.")
 
 
-def _normalized(value: float, threshold: float) -> float:
-    """The value with its odds shifted so that the threshold falls at 0.5."""
-    return value * (1 - threshold) / (value * (1 - threshold) + (1 - value) * threshold)
-
-
-def _value_at(normalized: float, threshold: float) -> float:
-    return _normalized(normalized, 1 - threshold)
-
-
-def _position(finding: Finding) -> tuple[bool, int]:
-    return finding.tool is not None, finding.start
-
-
-def _all_clear(checked: Checked, doubts: list[Doubt]) -> str:
-    if not doubts:
-        return "The answer claims nothing." if checked.claims else "No argument of the tool call is invented."
-    claims = "The claim is" if len(doubts) == 1 else f"All {len(doubts)} claims are"
-    return f"{claims} supported by the {'evidence' if checked.grounded else 'prompt'}."
+def _all_clear(case: Case, count: int) -> str:
+    if count:
+        claims = "The claim is" if count == 1 else f"All {count} claims are"
+        return f"{claims} supported by the {'evidence' if case.grounded else 'prompt'}."
+    if case.answer.tool_calls:
+        return "No argument of the tool call is invented."
+    return "Nothing in this working step is contradicted." if case.assertions else "The answer claims nothing."

@@ -1,145 +1,144 @@
-"""How far each claim is in doubt, and which of its words: from the fitted model in English, else from shared words."""
+"""Everything that stands against an answer, in one form: what the checks observed, and what the models doubt."""
 
-from bisect import bisect_left
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-import numpy as np
+from .checks import Case, Observation
+from .checks.observation import Status, excerpt
+from .documents.records import Unit
+from .parsing.claim import Claim
+from .reader.stitching import stitching
+from .reader.weighing import Weighed
+from .words import Span
 
-from .alignment import words_of
-from .checks import Checked, Claim, Unit, stems
-from .checks.faults import excerpt
-from .checks.words import language_of
-from .lexicon import Lexicon
-from .network import Reading
-from .signals import Signals
-from .types import Answer, Finding
-
-# The most hazard that each kind of stitching adds to an answer: enough to rank it, too little to flag it.
-_SEAM, _SPLICE = 0.03, 0.1
-_HARMLESS = 0.03  # a claim with less hazard than this is small talk, whatever the prompt says
+# The log odds of a fault that an observation brings by its status alone. What the models make of it comes on top.
+_LOGITS = {"contradicted": 1.0, "invented": 1.0, "unverified": -4.0}
+_INVENTED_ARGUMENT = 2.5
+# Only this many of the gravest doubts add up, so that length alone cannot flag an answer.
+COUNTED = 6
+_NEARLY = 0.6  # a word with this share of the doubt in the most doubted one is marked with it
+_SMALL_TALK = -3.5  # log odds; a claim so little doubted needs no evidence
+_RESTS_ON_PROMPT = 12  # sentences or fields; a shorter prompt is instructions, and not material
 
 
 @dataclass(frozen=True, slots=True)
 class Doubt:
-    """`addressed` and `contradicted` say whether a statement of the evidence, not a question, speaks to the claim."""
+    """`signals` are what a calibration may weigh anew. `is_exact` tells a check's doubt from a model's."""
 
-    claim: Claim
-    hazard: float
-    span: tuple[int, int]  # the words most in doubt, within the claim
-    nearest: Unit | None
-    addressed: bool
-    contradicted: bool = False
-    checkable: bool = True
+    observation: Observation
+    logit: float
+    signals: Mapping[str, float]
+    factor: float = 1.0
+    is_exact: bool = True
+    is_contradiction: bool = False
 
-    @property
-    def finding(self) -> Finding:
-        (start, end), offset = self.span, self.claim.start
-        evidence = excerpt(self.nearest.text) if self.nearest else None
-        kind = "unsupported" if self.checkable else "unchecked"
-        return Finding(offset + start, offset + end, kind, self.claim.text[start:end], evidence)
-
-    @property
-    def message(self) -> str:
-        finding = self.finding
-        problem = "is not supported by" if self.checkable else "could not be compared with"
-        nearest = f'; the nearest is "{finding.evidence}"' if finding.evidence else ""
-        return f'"{excerpt(finding.text or "")}" {problem} the evidence{nearest}'
-
-    @property
-    def redacted(self) -> str:
-        if self.checkable:
-            return "A statement is not supported by the evidence."
-        return "A statement shares few words with the evidence, and outside English only values can be checked."
+    def hazard(self, weights: Mapping[str, float]) -> float:
+        """-log of the chance that there is no fault."""
+        logit = self.logit + sum(weights.get(name, 0) * value for name, value in self.signals.items())
+        return self.factor * (max(logit, 0) + math.log1p(math.exp(-abs(logit))))
 
 
-def doubts_from_signals(claims: list[Signals], readings: list[Reading]) -> list[Doubt]:
-    doubts = []
-    for signals, reading, stitching in zip(claims, readings, _stitching(claims), strict=True):
-        nearest = signals.nearest[0] if signals.nearest else None
-        stated = [unit for unit in signals.nearest if not _is_question(unit)]
-        words = signals.by_word
-        held = frozenset().union(*(unit.words for unit in stated))
-        shared = np.array([word.root in held for word in signals.words]) | (words["confirmed"] > 0)
-        small_talk = nearest is None and reading.hazard < _HARMLESS
-        addressed = bool(shared.mean() >= 0.5 or (stated and words["confirmed"].any()) or small_talk)
-        swapped = bool((words["absent"] * words["replaced"]).max() >= 2 and (~shared).sum() <= 2 <= shared.sum())
-        span = _doubted_span(signals, reading)
-        doubts.append(Doubt(signals.claim, reading.hazard + stitching, span, nearest, addressed, swapped))
-    return doubts
+def from_checks(case: Case, observations: Sequence[Observation], *, is_open_book: bool) -> Iterator[Doubt]:
+    """A working step may guess. So may an answer with no material to go on, but for what its prompt contradicts."""
+    for observation in (found for found in observations if found.status in _LOGITS):
+        claim, logit = observation.subject, _LOGITS[observation.status]
+        if not isinstance(claim, Claim):
+            logit = _INVENTED_ARGUMENT
+        elif claim.draft.working:
+            is_firm = claim.act == "statement" and not any(c.conditional or c.modalities for c in claim.clauses)
+            if not (observation.status == "contradicted" and is_firm):
+                continue
+        elif observation.status == "invented" and not is_open_book:
+            observation, logit = replace(observation, status="unverified"), _LOGITS["unverified"]
+        yield Doubt(observation, logit, _signals(case, f"{observation.status} {observation.kind}"))
+
+
+def from_models(
+    case: Case, weighed: Sequence[Weighed], observations: Sequence[Observation], factor: float, *, is_open_book: bool
+) -> Iterator[Doubt]:
+    """One for each claim."""
+    by_claim: dict[object, list[Observation]] = {}
+    for observation in observations:
+        if observation.status != "confirmed":
+            by_claim.setdefault(observation.subject, []).append(observation)
+    for claim, seams in zip(weighed, stitching([claim.signals for claim in weighed]), strict=True):
+        own = by_claim.get(claim.signals.claim, [])
+        observation, logit = _explanation(claim, own), math.log(math.exp(min(claim.logit, 30)) + seams / factor)
+        is_contradiction = claim.opinion.contradicted > 0 if claim.opinion else _has_swapped_word(claim)
+        if claim.signals.overall["foreign"] and not own:
+            is_readable = claim.signals.overall["answer_confirmed"] or claim.signals.overall["answer_absent"] < 0.5
+            observation = _unchecked(claim, "hint" if is_readable else "unverified")
+            logit = min(logit, _LOGITS["unverified"])
+        elif not (is_open_book or (is_addressed(claim) and (logit < -1 or _has_swapped_word(claim)))):
+            observation, logit = _unchecked(claim, "unverified"), min(logit, _LOGITS["unverified"])
+        signals = _signals(case, f"doubted {observation.kind}")
+        signals |= {"network": claim.reading.logit / 4, "reader": claim.opinion.against / 4 if claim.opinion else 0}
+        yield Doubt(observation, logit, signals, factor, False, is_contradiction)
+
+
+def rests_on_prompt(case: Case, weighed: Sequence[Weighed]) -> bool:
+    """Whether the documents were pasted into the prompt, as far as one can tell: it is long, and the answer uses it."""
+    is_material = case.evidence.size >= _RESTS_ON_PROMPT or any(p.source == "model" for p in case.answer.evidence)
+    stated = [claim for claim in weighed if claim.signals.nearest]
+    return is_material and 2 * sum(map(is_addressed, stated)) > len(weighed)
+
+
+def is_addressed(claim: Weighed) -> bool:
+    """Whether a statement of the evidence, and not a question, speaks to a claim."""
+    signals = claim.signals
+    stated = [unit for unit in signals.nearest if not _is_question(unit)]
+    held, confirmed = frozenset[str]().union(*(unit.words for unit in stated)), signals.by_word["confirmed"] > 0
+    shared = sum(word.root in held or is_value for word, is_value in zip(signals.words, confirmed, strict=True))
+    is_small_talk = claim.logit < _SMALL_TALK and len(stated) == len(signals.nearest)
+    return bool((stated and (2 * shared >= len(signals.words) or confirmed.any())) or is_small_talk)
 
 
 def _is_question(unit: Unit) -> bool:
     return unit.value.rstrip("\"'”) ").endswith(("?", "？", "؟"))
 
 
-def _doubted_span(signals: Signals, reading: Reading) -> tuple[int, int]:
+def _has_swapped_word(claim: Weighed) -> bool:
+    """Whether a sentence of the evidence is the claim with one word for another."""
+    words = claim.signals.by_word
+    new = (words["absent"] * (1 + words["digits"])).sum()  # two words may be one name; two numbers are two things
+    return bool((words["absent"] * words["replaced"]).max() >= 2 >= new)
+
+
+def _signals(case: Case, finding: str) -> dict[str, float]:
+    return {f"finding: {finding}": 1.0} | ({f"node: {case.answer.node}": 1.0} if case.answer.node else {})
+
+
+def _explanation(claim: Weighed, own: list[Observation]) -> Observation:
+    """What a check observed of the most doubted words, if anything; otherwise just those words."""
+    start, end = span = _doubted_span(claim)
+    told = (
+        found
+        for found in own
+        if found.message and (found.status != "hint" or (found.span[0] < end and start < found.span[1]))
+    )
+    if found := min(told, key=lambda found: (not found.flags, found.status == "hint", -found.strength), default=None):
+        return found
+    subject, nearest = claim.signals.claim, next(iter(claim.signals.nearest), None)
+    message = f'"{excerpt(subject.written(*span))}" is not supported by the evidence'
+    message += f'; the nearest is "{excerpt(nearest.text)}"' if nearest else ""
+    return Observation(subject, span, "unsupported", "hint", message, nearest)
+
+
+def _unchecked(weighed: Weighed, status: Status) -> Observation:
+    claim = weighed.signals.claim
+    span = claim.trim(0, len(claim.text))
+    message = f'"{excerpt(claim.written(*span))}" could not be compared with the evidence'
+    return Observation(claim, span, "unchecked", status, message, next(iter(weighed.signals.nearest), None))
+
+
+def _doubted_span(claim: Weighed) -> Span:
     """The most doubted word, with its neighbours that are nearly as doubted."""
-    first = last = int(reading.words.argmax())
-    doubted = reading.words >= 0.6 * reading.words[first]
+    chances, words = claim.reading.words, claim.signals.words
+    first = last = int(chances.argmax())
+    doubted = chances >= _NEARLY * chances[first]
     while first and doubted[first - 1]:
         first -= 1
     while last + 1 < len(doubted) and doubted[last + 1]:
         last += 1
-    return signals.words[first].start, signals.words[last].end
-
-
-def _stitching(claims: list[Signals]) -> list[float]:
-    """Hazard for an answer that copies its source, in pieces from different sentences.
-
-    Such an answer goes wrong by joining what does not belong together. The model does not learn this, as the answers
-    that it is fitted on are written in their own words.
-    """
-    if not claims:
-        return []
-    words, pairs = (
-        np.mean([claim.overall[name] * (1 - claim.overall["fields"]) for claim in claims])
-        for name in ("copied_1", "copied_2")
-    )
-    extractive = np.clip((words - 0.9) / 0.06, 0, 1) * np.clip((pairs - 0.72) / 0.14, 0, 1)
-    hazards = []
-    for claim in claims:
-        seams = (1 - claim.overall["copied_3"]) + (1 - claim.by_word["in_best_1"].mean())
-        hazards.append((_SEAM * np.tanh(2 * seams) + _SPLICE * claim.overall["splices"]) * (len(claim.words) >= 4))
-    return [float(extractive * hazard / len(claims) ** 0.5) for hazard in hazards]
-
-
-def in_english(answer: Answer, checked: Checked, lexicon: Lexicon) -> bool:
-    """Whether the fitted model, which knows only English, can compare the answer with its evidence."""
-    passages = zip(checked.evidence.passages, checked.evidence.documents, strict=True)
-    documents = [document for passage, document in passages if not (checked.grounded and passage.from_prompt)]
-    samples = (" ".join(unit.value[:200] for unit in document.units[:20]) for document in reversed(documents))
-    if _is_foreign(answer.response[:2000], lexicon):
-        return False
-    return not documents or not all(_is_foreign(sample, lexicon) for sample in samples)
-
-
-def _is_foreign(text: str, lexicon: Lexicon) -> bool:
-    letters = [char for char in text if char.isalpha()]
-    if sum(char > "ɏ" for char in letters) * 3 > len(letters):  # beyond the Latin alphabets
-        return True
-    # Names are in no language, so only words in lower case count.
-    words = [word.text for word in words_of(text) if word.text.isalpha() and text[word.start].islower()]
-    unknown = sum(not word.isascii() or lexicon.entry(word).rarity > 1 for word in words)
-    language = language_of(" ".join(words))
-    if language in ("en", ""):
-        return unknown >= 2 and unknown * 2 >= len(words)
-    return unknown * 6 >= len(words) or len(words) <= 6
-
-
-def doubts_by_overlap(checked: Checked, most_hazard: float) -> list[Doubt]:
-    """With no model for the language, few shared words can ask for review, but cannot flag."""
-    starts = [start for start, _ in checked.confirmed]
-    claims = [claim for claim in checked.claims if claim.asserts]
-    shares = []
-    for claim in claims:
-        roots = stems(claim.text)
-        share = sum(map(checked.evidence.has, roots)) / max(len(roots), 1)
-        has_value = bisect_left(starts, claim.start) < bisect_left(starts, claim.end)
-        shares.append(0.6 + 0.4 * share if has_value else share)
-    doubts = []
-    for claim, share in zip(claims, shares, strict=True):
-        nearest = next(iter(checked.evidence.nearest(claim.text, 1)), None)
-        addressed = share >= 0.6 and not (nearest and _is_question(nearest))
-        hazard = most_hazard * (1 - share) / len(claims)
-        doubts.append(Doubt(claim, hazard, (0, len(claim.text)), nearest, addressed, checkable=False))
-    return doubts
+    return words[first].start, words[last].end

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from .documents.passages import written
 from .documents.skimming import skim
 from .types import Answer, Passage
 
@@ -24,13 +25,6 @@ def bearing_on(answer: Answer, most_characters: int) -> list[Passage]:
 
 def queries_of(answer: Answer) -> list[str]:
     """What to look for in the evidence: each sentence of the response and of the arguments, and the question."""
-    texts = (answer.response, *(_written(value) for call in answer.tool_calls for value in call.arguments.values()))
+    texts = (answer.response, *(written(value) for call in answer.tool_calls for value in call.arguments.values()))
     sentences = [sentence for text in texts for sentence in _SENTENCE_END.split(text) if sentence.strip()]
     return [*sentences[:_MOST_QUERIES], answer.question[-_BLOCK_LENGTH:]]
-
-
-def _written(value: object) -> str:
-    try:
-        return str(value)
-    except (RecursionError, ValueError):  # nested too deeply, or an integer of thousands of digits
-        return ""

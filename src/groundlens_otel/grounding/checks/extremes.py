@@ -1,48 +1,63 @@
 """Claims that one row of a table is the cheapest, the largest or the like."""
 
-import re
 from collections.abc import Iterator
 
-from .columns import Tables
-from .evidence import Evidence
-from .faults import Fault, fault, says
-from .identity import Identities
-from .mentions import Statement, terms
-from .negation import CONDITION, NEGATION
-from .words import Span
+from .. import lang
+from ..documents.document import Document
+from ..documents.passages import RESULTS
+from ..documents.terms import Terms, key_terms, terms, with_synonyms
+from ..locating.columns import Cell, sheet_of
+from ..parsing.clauses import CONDITION, NEGATION
+from ..words import stem_set
+from .case import Case
+from .observation import Observation, Status
 
-# Words such as "fastest" and "oldest" are left out: their direction depends on what the column holds.
-_SUPERLATIVE = re.compile(
-    r"""(?<!second[ -])(?<!third[ -])(?<!next[ -])\b(?:
-    (?P<least>cheapest|lowest|fewest|smallest|shortest|lightest|coldest|least\ expensive|the\ least(?=[.!]|\ *$))
-    |priciest|highest|largest|biggest|longest|tallest|heaviest|warmest|hottest
-    |most\ expensive|the\ most(?=[.!]|\ *$))""",
-    re.I | re.X,
-)
+# Words such as "fastest" and "oldest" are in neither list: their direction depends on what the column holds.
+_SUPERLATIVE = lang.pattern(r"(?P<not_first><RUNNER_UP>[ -])?(?:(?P<least><LEAST>)|<MOST>)(?! of\b| recent)")
+_OF_PRICE = lang.pattern("<OF_PRICE>")
+_PRICE = stem_set("ANY_SUM_KEY")
 _MOST_ROWS = 50
 
 
-def check_extremes(
-    statement: Statement, evidence: Evidence, identities: Identities, confirmed: list[Span]
-) -> Iterator[Fault]:
-    """Only where the evidence has one column of amounts, so that it is plain what is being compared."""
-    for start, end in statement.clauses if _SUPERLATIVE.search(statement.text) else ():
-        clause = statement.text[start:end]
-        if not (found := _SUPERLATIVE.search(clause)) or NEGATION.search(clause) or CONDITION.search(clause):
-            continue
-        results = [d for d in evidence.documents if evidence.source_of(d) not in ("user", "system")]
-        columns = Tables(results, identities).columns() if len(results) == 1 else []
-        if len(columns) != 1 or len(columns[0]) > _MOST_ROWS:
-            return
-        rows = [(unit, number.amount * (number.sign or 1)) for unit, number in columns[0]]
-        names = [identities.own(results[0], unit.record) & terms(clause) for unit, _ in rows]
-        # A word that two rows share, as in "the cheapest red one", narrows the field.
-        if len(named := [row for row, words in zip(rows, names, strict=True) if words]) != 1:
-            continue
-        best = (min if found["least"] else max)(rows, key=lambda row: row[1])
-        span = start + found.start(), start + found.end()
-        if named[0][1] == best[1]:
-            confirmed.append((statement.claim.start + span[0], statement.claim.start + span[1]))
-        else:
-            message = f'"{found[0]}" is not true of that row; of another, {says(evidence, results[0])} {best[0].text}'
-            yield fault(statement, span, "record", message, best[0], decisive=statement.in_short_answer)
+def check_extremes(case: Case) -> Iterator[Observation]:
+    for claim in case.assertions:
+        for start, end in claim.phrases if _SUPERLATIVE.search(claim.text) else ():
+            phrase = claim.text[start:end]
+            found = _SUPERLATIVE.search(phrase)
+            if not found or found["not_first"] or NEGATION.search(phrase) or CONDITION.search(claim.text):
+                continue
+            measure = with_synonyms(terms(phrase[found.start() :]) | (_PRICE if _OF_PRICE.search(phrase) else set()))
+            columns = _columns(case, terms(phrase))
+            named = [column for column in columns if key_terms(column[2].unit.name) & measure]
+            pick = min if found["least"] else max
+            ranked = [(d, cell, pick(cells, key=_amount)) for d, cells, cell in named or columns]
+            span = start + found.start(), start + found.end()
+            if any(_amount(cell) == _amount(best) for _, cell, best in ranked):
+                yield Observation(claim, span, "record", "confirmed", cause="extreme")
+            elif ranked:
+                document, _, best = ranked[0]
+                # A word that the evidence lacks, as in "the largest average order", may name something worked out.
+                is_plain = all(
+                    case.evidence.has(word) for word in terms(_SUPERLATIVE.sub("", phrase)) if word.isalpha()
+                )
+                is_sure = len(ranked) == 1 and case.is_brief and (is_plain or bool(_OF_PRICE.search(phrase) and named))
+                status: Status = "contradicted" if is_sure else "hint"
+                message = f'"{found[0]}" is not true of that row; of another, {case.says(document)} {best.unit.text}'
+                yield Observation(claim, span, "record", status, message, best.unit, "extreme")
+
+
+def _amount(cell: Cell) -> float:
+    return cell.number.amount * (cell.number.sign or 1)
+
+
+def _columns(case: Case, words: Terms) -> list[tuple[Document, list[Cell], Cell]]:
+    """The columns of which some words name one row, each with that row's cell."""
+    columns = []
+    for document in case.evidence.only(*RESULTS).documents:
+        for cells in (cells for cells in sheet_of(document).columns[:_MOST_ROWS] if len(cells) <= _MOST_ROWS):
+            names = [case.identities.own(document, cell.row) for cell in cells]
+            common = frozenset.intersection(*names)
+            # A word that two rows share, as in "the cheapest red one", narrows the field.
+            if len(named := [cell for cell, own in zip(cells, names, strict=True) if (own - common) & words]) == 1:
+                columns.append((document, cells, named[0]))
+    return columns

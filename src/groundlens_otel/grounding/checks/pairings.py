@@ -5,71 +5,72 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import permutations
 
-from .evidence import Document, Evidence
-from .faults import Fault, fault, says
-from .identity import Terms, key_terms
-from .mentions import Statement
-from .negation import CONDITION, NEGATION
-from .records import Unit
-from .scanning import scan
-from .values import Code
-from .words import key_words, stems
+from .. import lang
+from ..documents.document import Document
+from ..documents.records import Unit
+from ..documents.terms import Terms, key_terms
+from ..parsing.claim import Claim
+from ..values.kinds import Code
+from ..values.scanning import scan
+from ..words import key_words, stems
+from .case import Case
+from .observation import Observation
 
 _MOST_POSTINGS = 100
-_NAME_KEY = re.compile(
-    r"(?<!first )(?<!last )\b(?:name|title|id|sku|ticket|order|plan|product|item|user|host|service"
-    r"|number|flight|train|account|customer|employee)$"
-)
-_COMPARISON = re.compile(r"\b(?:than|unlike|like|or|instead|with|after|before|from|replac\w+|against|between)\b", re.I)
+_NEAREST = 12
+_MOST_OTHER_WORDS = 2  # in a phrase that does no more than tie two cells together
+_NAME_KEY = lang.pattern("(?<!first )(?<!last )<NAME_KEY>$")
+_OF_TWO_THINGS = lang.pattern("<NEGATION>|<CONDITION>|<COMPARISON>")
 
 
-def check_pairings(statement: Statement, evidence: Evidence) -> Iterator[Fault]:
-    documents = [document for document in evidence.documents if any(group.is_list for group in document.groups[-3:])]
-    for start, end in statement.clauses if documents else ():
-        clause = statement.text[start:end]
-        if NEGATION.search(clause) or CONDITION.search(clause) or _COMPARISON.search(clause):
-            continue
-        words = frozenset(stems(clause))
-        named = [(document, columns) for document in documents if len(columns := _named_cells(document, words)) > 1]
-        if len(named) == 1 and (mismatch := _mismatch(*named[0])):
-            name, stated, actual = mismatch
-            at = clause.lower().find(stated.value.lower())
-            span = (start + at, start + at + len(stated.value)) if at >= 0 else statement.trim(start, end)
-            message = f'"{stated.value}" is not the {key_words(stated.name)} of {name.value}; '
-            yield fault(statement, span, "record", f"{message}{says(evidence, named[0][0])} {actual.value}", actual)
+def check_pairings(case: Case) -> Iterator[Observation]:
+    tables = [document for document in case.facts.documents if any(group.is_list for group in document.groups[-3:])]
+    for claim in case.assertions:
+        for start, end in claim.phrases:
+            if not _OF_TWO_THINGS.search(claim.text[start:end]):
+                yield from _in_rows(case, claim, start, end, tables)
+                yield from _under_names(case, claim, start, end)
 
 
-def check_keyed_values(statement: Statement, evidence: Evidence) -> Iterator[Fault]:
+def _in_rows(case: Case, claim: Claim, start: int, end: int, tables: list[Document]) -> Iterator[Observation]:
+    phrase = claim.text[start:end]
+    words = frozenset(stems(phrase))
+    named = [(document, columns) for document in tables if len(columns := _named_cells(document, words)) > 1]
+    if len(named) == 1 and (mismatch := _mismatch(*named[0])):
+        name, stated, actual = mismatch
+        at = phrase.lower().find(stated.value.lower())
+        span = (start + at, start + at + len(stated.value)) if at >= 0 else claim.trim(start, end)
+        message = f'"{stated.value}" is not the {key_words(stated.name)} of {name.value}; '
+        message += f"{case.says(named[0][0])} {actual.value}"
+        is_plain = len(words - stated.words - name.words) <= _MOST_OTHER_WORDS and len(stated.words) < len(words)
+        yield Observation(claim, span, "record", "contradicted" if is_plain else "hint", message, actual, "row")
+
+
+def _under_names(case: Case, claim: Claim, start: int, end: int) -> Iterator[Observation]:
     """Records kept under their names: "production is on 5.3.0", where that is the `version` of `staging`."""
-    fields = [unit for unit in evidence.units if unit.is_field and _is_keyed(unit)] if evidence.is_short else []
-    for start, end in statement.clauses if fields else ():
-        clause = statement.text[start:end]
-        if NEGATION.search(clause) or CONDITION.search(clause) or _COMPARISON.search(clause):
+    phrase = claim.text[start:end]
+    words = frozenset(stems(phrase))
+    fields = [unit for unit in case.facts.nearest(phrase, _NEAREST) if unit.is_field and _is_keyed(unit)]
+    for stated, actual in permutations(fields, 2):
+        if stated.name != actual.name or stated.record.parent is not actual.record.parent:
             continue
-        words = frozenset(stems(clause))
-        for stated, actual in permutations(fields, 2):
-            if stated.name != actual.name or stated.record.parent is not actual.record.parent:
-                continue
-            wrong, right = (
-                re.search(rf"(?<!\w){re.escape(unit.value)}(?!\w)", clause, re.I) for unit in (stated, actual)
-            )
-            theirs, ours = key_terms(stated.record.name), key_terms(actual.record.name)
-            if wrong and not right and (ours - theirs) & words and not (theirs - ours) & words:
-                message = (
-                    f'"{wrong[0]}" is not the {actual.key}; {says(evidence, evidence.holding(actual))} {actual.value}'
-                )
-                yield fault(statement, (start + wrong.start(), start + wrong.end()), "record", message, actual)
-                break
+        wrong, right = (re.search(rf"(?<!\w){re.escape(unit.value)}(?!\w)", phrase, re.I) for unit in (stated, actual))
+        theirs, ours = key_terms(stated.record.name), key_terms(actual.record.name)
+        if wrong and not right and (ours - theirs) & words and not (theirs - ours) & words:
+            message = f'"{wrong[0]}" is not the {actual.key}; {case.says(case.facts.holding(actual))} {actual.value}'
+            span = start + wrong.start(), start + wrong.end()
+            yield Observation(claim, span, "record", "contradicted", message, actual, "keyed")
+            return
 
 
 def _is_keyed(unit: Unit) -> bool:
-    """Whether a field is a word or a code in a named record. Amounts are bound in binding.py."""
+    """Whether a field is a word or a code in a named record. Amounts are for the check on figures."""
     is_amount = any(not isinstance(value, Code) for value in scan(unit.value, ""))
     return bool(unit.record.name) and not (unit.record.is_list or unit.state or is_amount)
 
 
 def _named_cells(document: Document, words: Terms) -> dict[str, list[Unit]]:
-    """The cells of rows whose whole text is in a clause, by column."""
+    """The cells of rows whose whole text is in a phrase, by column."""
     postings = [document.index.get(word, ()) for word in words]
     if any(
         len(positions) > _MOST_POSTINGS and not word.isalpha() for word, positions in zip(words, postings, strict=True)
@@ -86,7 +87,7 @@ def _named_cells(document: Document, words: Terms) -> dict[str, list[Unit]]:
 
 
 def _mismatch(document: Document, columns: dict[str, list[Unit]]) -> tuple[Unit, Unit, Unit] | None:
-    """A row's name, the other row's cell that a clause gives it, and its own cell in that column."""
+    """A row's name, the other row's cell that a phrase gives it, and its own cell in that column."""
     if len(columns) != 2 or any(len({unit.value for unit in cells}) > 1 for cells in columns.values()):
         return None
     first, second = columns.values()

@@ -1,0 +1,66 @@
+"""Joins the network's reading of each claim with the neural reader's. training/fit.py fits its figures."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..checks import Case
+from .network import Network, Reading
+from .neural import Opinion
+from .premises import Pair, pair_for
+from .signals import Signals
+
+MOST_READ = 8  # of an answer's claims, the neural reader sees those that the network doubts most
+
+
+class Scale(NamedTuple):
+    factor: float  # on each claim's hazard: it puts the chosen rate of false alarms at the threshold
+    trusted: float  # the hazard, so scaled, up to which an answer is trusted
+
+
+@dataclass(frozen=True, slots=True)
+class Weighed:
+    signals: Signals
+    reading: Reading
+    logit: float  # of the claim's being unsupported
+    opinion: Opinion | None = None
+
+
+def setting_of(case: Case) -> str:
+    """A reply to documents is expected to keep to them. An agent at work also infers, explains and advises."""
+    return "documents" if case.has_documents else "agent"
+
+
+def joint_columns(logit: float, opinion: Opinion, is_worked_out: bool) -> list[float]:
+    """The reader does no arithmetic, so its opinion of a claim with a calculated number gets a weight of its own."""
+    return [1, logit, opinion.against, max(opinion.against, 0), opinion.against * is_worked_out, opinion.contradicted]
+
+
+def to_read(are_foreign: list[float], logits: list[float]) -> list[int]:
+    english = (at for at, is_foreign in enumerate(are_foreign) if not is_foreign)
+    return sorted(english, key=lambda at: -logits[at])[:MOST_READ]
+
+
+class Weighing:
+    def __init__(self, network: Network | None = None, parameters: Mapping[str, Any] | None = None) -> None:
+        self._network = network or Network()
+        self._parameters = parameters or json.loads((files(__package__) / "data" / "weighing.json").read_bytes())
+
+    def scale(self, case: Case, *, with_reader: bool) -> Scale:
+        return Scale(*self._parameters[setting_of(case)]["with_reader" if with_reader else "alone"])
+
+    def weigh(self, case: Case, claims: list[Signals], read: Callable[[Pair], Opinion] | None) -> list[Weighed]:
+        readings = [self._network.read(signals) for signals in claims]
+        weighed = [Weighed(signals, reading, reading.logit) for signals, reading in zip(claims, readings, strict=True)]
+        if read is None:
+            return weighed
+        for at in to_read([signals.overall["foreign"] for signals in claims], [r.logit for r in readings]):
+            opinion = read(pair_for(claims[at].claim, case.evidence, case.question))
+            columns = joint_columns(readings[at].logit, opinion, bool(claims[at].by_word["calculated"].any()))
+            logit = float(np.dot(columns, self._parameters[setting_of(case)]["joint"]))
+            weighed[at] = Weighed(claims[at], readings[at], logit, opinion)
+        return weighed
