@@ -43,7 +43,7 @@ def url(request, folder, tab):
 
 def test_a_folder_loads_only_what_is_read_and_is_searched_whole(tab, folder, url, morning):
     tab.open(url).says(".reader h2", "Flagged")
-    assert len(tab.requests) < 5 < len(list(folder.rglob("*.js")))
+    assert sum(request.endswith(".js") for request in tab.requests) <= 2 < len(list(folder.rglob("*.js")))
     tab.search("until noon")
     tab.shows(".reader .where code", morning.crashed.trace_id)
     tab.open(f"{url}#t{morning.traces[-2].trace_id}").click(".call summary", "Full input")
