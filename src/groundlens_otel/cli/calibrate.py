@@ -1,4 +1,4 @@
-"""`groundlens-otel calibrate`: thresholds and a DGI direction from a user's own examples."""
+"""`groundlens-otel calibrate`: thresholds, weights and a DGI direction from a user's own examples."""
 
 import shlex
 from pathlib import Path
@@ -39,7 +39,7 @@ def calibrate(
     since: reading.Since = None,
     limit: reading.Limit = None,
 ) -> None:
-    """Fit thresholds, and a DGI direction, to your own labelled answers.
+    """Fit thresholds, weights and a DGI direction to your own labelled answers.
 
     Each example has "response" and "hallucinated" (true or false), and may have "question", "context", "node"
     and "group".
@@ -73,17 +73,23 @@ def calibrate(
             tuner = Tuner(rows, scorers, model, lambda: advance(1))
             calibration = tuner.fit(false_alarm_rate)
             before, after = tuner.measure(Calibration()), tuner.measure(calibration)
+            kept, unchanged = tuner.better_of(calibration, false_alarm_rate)
     except UnscorableError as error:
         raise OSError(str(error)) from error
     except ValueError as error:
         raise ValueError(f"{named}: {error}") from error
-    output.write_text(calibration.to_json(model), encoding="utf-8")
+    output.write_text(kept.to_json(model), encoding="utf-8")
 
     typer.echo(f"Held back {len(tuner.held_back)} of {len(rows)} rows. On those, before -> after:")
     for method, threshold in calibration.thresholds:
         count = tuner.fitted_on[method]
         typer.echo(f"{method}: flags below {threshold:.3f}, fitted on {count} right answers")
         typer.echo(_comparison(before[method], after[method]))
+        if method in unchanged:
+            typer.echo("  The default settings did better, so the file keeps them.")
+        elif weights := calibration.weights_for(method):
+            changes = sorted(weights.items(), key=lambda item: -abs(item[1]))[:3]
+            typer.echo(printable(f"  reweighed most: {', '.join(f'{name} {by:+.1f}' for name, by in changes)}"))
         if (count + 1) * false_alarm_rate < 1:
             typer.echo(f"  So few can promise no rate under {1 / (count + 1):.1%}: add more right answers.")
     if calibration.direction:
