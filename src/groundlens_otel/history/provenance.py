@@ -67,8 +67,12 @@ class _Trail:
         self._from_outside = False
         self._outside_was_read = False
         self._handed_on_in: set[str] = set()  # the runs in which a tool was given it
+        self._failed: list[tuple[str, object]] = []  # the calls that were blocked or failed, by tool and arguments
 
     def is_untrusted(self, writings: Sequence[Writing], elsewhere: Sequence[Writing]) -> bool:
+        results = {passage for writing in writings for passage, _ in writing.saw if passage.source == "tool"}
+        done = [(each.name, each.arguments) for each in results if not each.failed]
+        self._failed = [call for each in results if each.failed and (call := (each.name, each.arguments)) not in done]
         for writing in elsewhere:
             self._wrote(writing)
         for writing in writings:
@@ -84,6 +88,8 @@ class _Trail:
         is_outside = is_result and self._is_untrusted(passage.name)
         # What lay behind a summary, another process may have seen and this one not.
         self._outside_was_read |= is_outside or made_by == SUMMARY
+        if passage.failed and not is_outside and self._in_any(leaves(passage.arguments)):
+            return False  # an error that quotes the value does not vouch for it
         if self._outside_was_read and self._in_any(leaves(passage.arguments)):
             self._handed_on_in.add(run)
         if is_outside and self._is_spaced_out_in(passage.text):
@@ -114,7 +120,8 @@ class _Trail:
             if self._value in self._texts[text]:
                 self._note_contexts(text)
         # A call that policy blocked has handed nothing on, but one that is still running, as a sub-agent is, has.
-        if self._in_any(given):
+        ran = (call for call in writing.calls if (call.name, call.arguments) not in self._failed)
+        if self._in_any(leaf for call in ran for leaf in leaves(call.arguments)):
             self._handed_on_in.add(writing.run)
 
     def _note_contexts(self, text: str) -> None:
