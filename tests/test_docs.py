@@ -46,6 +46,13 @@ def test_the_configuration_page_matches_the_settings():
 
 
 def test_the_reference_matches_the_attributes():
-    defined = {value for name, value in vars(attributes).items() if name.isupper() and "." in str(value)}
+    defined = {
+        value
+        for name, value in vars(attributes).items()
+        if name.isupper() and re.fullmatch(r"[a-z_]+\.[\w.]+", str(value))
+    }
     page = (ROOT / "docs/reference.md").read_text()
-    assert set(re.findall(r"`((?:gen_ai|groundlens|langgraph|error)\.[\w.]+)`", page)) == defined
+    assert (
+        set(re.findall(r"`((?:gen_ai|groundlens|langgraph|langchain|openai|server|user|session|error)\.[\w.]+)`", page))
+        == defined
+    )

@@ -8,7 +8,6 @@ from opentelemetry.instrumentation.instrumentor import BaseInstrumentor  # type:
 
 from . import policy
 from .common.shield import warn_once
-from .grounding import make_scorer
 from .internals.patching import MovedError
 from .internals.peers import is_active
 from .internals.sdk import processors_of
@@ -62,9 +61,7 @@ class GroundlensInstrumentor(BaseInstrumentor):  # type: ignore[misc]
         tracer_provider, logger_provider = options.pop("tracer_provider", None), options.pop("logger_provider", None)
         metrics = Metrics(options.pop("meter_provider", None))
         settings = Settings.resolve(options)
-        scorer = None
-        if settings.scorer != "off":
-            scorer = make_scorer(settings.scorer, model=settings.groundlens_model, calibration=settings.calibration)
+        scorer = settings.chosen_scorer()
         recorder = Recorder(settings, scorer, tracer_provider, metrics, logger_provider)
         with ExitStack() as undo:
             gate = policy.attach(

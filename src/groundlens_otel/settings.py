@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from pkgutil import resolve_name
 from typing import Any, Self
 
+from .grounding.scorers import make_scorer
 from .grounding.types import Scorer
 from .telemetry.content import DEFAULT_LIMIT, Content
 
@@ -115,6 +116,18 @@ def _judge(value: Any) -> object:
     return value
 
 
+def _yes_or_no(value: Any) -> bool:
+    return _one_of("true", "false", "1", "0", "yes", "no", "on", "off")(value) in ("true", "1", "yes", "on")
+
+
+def _checks(value: Any) -> tuple[Callable[..., Any], ...]:
+    listed = value.split(",") if isinstance(value, str) else value
+    try:
+        return tuple(map(_function, listed))
+    except (ValueError, TypeError):
+        raise ValueError("a list of functions, or of the 'module:function' of each") from None
+
+
 def _option(default: object, variable: str, parse: Callable[[Any], object] = lambda value: value) -> Any:
     return field(default=default, metadata={"variable": variable, "parse": parse})
 
@@ -131,6 +144,8 @@ class Settings:
     redact: Callable[[str], str] | None = _option(None, "GROUNDLENS_REDACT", _function)
     queue_size: int = _option(500, "GROUNDLENS_QUEUE_SIZE", _at_least(1, int))
     queue_max_age: float = _option(20.0, "GROUNDLENS_QUEUE_MAX_AGE", _at_least(0.01, float))
+    reader: bool = _option(True, "GROUNDLENS_READER", _yes_or_no)
+    checks: tuple[Callable[..., Any], ...] = _option((), "GROUNDLENS_CHECKS", _checks)
     scoring_processes: int = _option(1, "GROUNDLENS_SCORING_PROCESSES", _at_least(0, int))
     roles: tuple[tuple[str, str], ...] = _option((), "GROUNDLENS_ROLES", _roles)
     answer_arguments: tuple[tuple[str, tuple[str, ...]], ...] = _option(
@@ -159,6 +174,13 @@ class Settings:
                     source = f"{option.name} ({option.metadata['variable']})"
                     raise ValueError(f"{source} must be {error}, not {value!r}.") from None
         return cls(**values)
+
+    def chosen_scorer(self) -> Scorer | None:
+        """None if scoring is off. No model is loaded yet."""
+        if self.scorer == "off":
+            return None
+        model, calibration = self.groundlens_model, self.calibration
+        return make_scorer(self.scorer, model=model, calibration=calibration, reader=self.reader, checks=self.checks)
 
     def content(self) -> Content:
         return Content(*_CAPTURE[self.capture_content], limit=self.max_content_length, redact=self.redact)

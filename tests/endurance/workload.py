@@ -61,5 +61,8 @@ class MixedRuns:
         await asyncio.wait([reading])
 
     def close(self):
+        self._loop.run_until_complete(asyncio.sleep(0))  # in which an abandoned stream begins to close
+        if closing := asyncio.all_tasks(self._loop):
+            self._loop.run_until_complete(asyncio.wait(closing))
         self._loop.run_until_complete(self._loop.shutdown_asyncgens())
         self._loop.close()

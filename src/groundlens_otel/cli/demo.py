@@ -17,7 +17,7 @@ def demo(
 ) -> None:
     """Run a scripted agent, score its answers, and turn its exported spans into a report."""
     from ..demo import build_agent, build_policy, request
-    from ..grounding import UnscorableError, make_scorer
+    from ..grounding import UnscorableError
     from ..guard import AnswerGuard
     from ..instrumentor import GroundlensInstrumentor
     from ..provider import EXPORT_AT_EXIT_SECONDS, setup_tracing
@@ -27,7 +27,7 @@ def demo(
     settings = Settings.resolve({"scorer": scorer})
     if settings.scorer != "off":
         try:  # a first download may take longer than an answer waits for its score
-            getattr(make_scorer(settings.scorer, model=settings.groundlens_model), "load")()  # noqa: B009
+            getattr(settings.chosen_scorer(), "load")()  # noqa: B009
         except UnscorableError as error:
             raise OSError(str(error)) from error
 

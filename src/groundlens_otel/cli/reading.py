@@ -160,8 +160,13 @@ def chosen_scorer(name: str, model: str | None, calibration: Path | None, judge:
     from ..grounding import UnscorableError, make_scorer
     from ..grounding.hub import DEFAULT_MODEL
     from ..scoring.judge import with_judge
+    from ..settings import Settings
 
-    scorer = with_judge(make_scorer(name, model=model or DEFAULT_MODEL, calibration=calibration), judge)
+    given = Settings.resolve({})  # for the variables that have no flag
+    local = make_scorer(
+        name, model=model or DEFAULT_MODEL, calibration=calibration, reader=given.reader, checks=given.checks
+    )
+    scorer = with_judge(local, judge)
     try:
         getattr(scorer, "load", int)()
     except UnscorableError as error:

@@ -26,10 +26,6 @@ class Exchange:
     cut: bool
 
     @property
-    def messages(self) -> tuple[Message, ...]:
-        return self.prompt
-
-    @property
     def reply(self) -> Message | None:
         return self.output[-1] if self.output else None
 

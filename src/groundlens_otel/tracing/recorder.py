@@ -12,11 +12,11 @@ from opentelemetry import _logs, trace
 from opentelemetry.metrics import NoOpMeterProvider
 
 from ..common.recent import Recent
-from ..grounding import make_scorer
 from ..grounding.types import GroundlensScore, Scorer
 from ..history import History
 from ..history.past import Past, size
 from ..history.roles import Roles
+from ..internals.spans import quickened
 from ..scoring.queue import ScoringQueue
 from ..settings import Settings
 from ..telemetry import attributes
@@ -50,7 +50,7 @@ class Recorder:
         scope = attributes.SCOPE, attributes.SCOPE_VERSION
         self.events = None if private else _logs.get_logger(*scope, logger_provider, attributes.SCHEMA_URL)
         scope_attributes = {attributes.FORMAT_VERSION: attributes.CURRENT_FORMAT}
-        self.tracer = trace.get_tracer(*scope, tracer_provider, attributes.SCHEMA_URL, scope_attributes)
+        self.tracer = quickened(trace.get_tracer(*scope, tracer_provider, attributes.SCHEMA_URL, scope_attributes))
         self.scoring = None if scorer is None else ScoringQueue(scorer, settings, self.content, self.metrics)
         self.needs_grounding: Callable[[], bool] = lambda: False
         self.on_verdict: Callable[[str | None, GroundlensScore], None] = lambda node, score: None
@@ -74,7 +74,7 @@ class Recorder:
         settings = replace(self.settings, **{name: getattr(given, name) for name in options})
         scorer = None
         if settings.scorer != "off":
-            scorer = make_scorer(settings.scorer, model=settings.groundlens_model, calibration=settings.calibration)
+            scorer = settings.chosen_scorer()
         other = Recorder(settings, scorer, provider, private=True)
         self.lifecycle.ensure_attached()
         self.lifecycle.wait(EXIT_SECONDS)

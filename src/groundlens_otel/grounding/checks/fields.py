@@ -54,7 +54,9 @@ def _compared(case: Case, claim: Claim, place: _Place, meant: list[Field]) -> It
     is_wrong |= states != {"null"} and states <= ({"true"} if denies else {"false", "null"})
     if not is_wrong or case.identities.may_have_changed(document, unit):
         unknown = _NO_VALUE.search(text) if states == {"null"} else None
-        yield from (Observation(claim, at, "boolean", "confirmed") for at in {span, unknown.span() if unknown else span})
+        yield from (
+            Observation(claim, at, "boolean", "confirmed") for at in {span, unknown.span() if unknown else span}
+        )
         return
     is_unclear = _is_said_elsewhere(unit, case.facts)
     is_unclear = is_unclear or unit.value == "[]" or _has_other_values(document, unit)
