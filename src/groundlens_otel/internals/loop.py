@@ -34,9 +34,9 @@ def is_plumbing(run_name: str) -> bool:
     return run_name.startswith(_PLUMBING)
 
 
-def is_plumbing_tag(tag: str) -> bool:
-    """Whether LangChain or LangGraph added this tag, and not the application."""
-    return tag.startswith(_PLUMBING_TAGS)
+def is_own_tag(tag: object) -> bool:
+    """Whether the application gave this tag, and not LangChain or LangGraph."""
+    return not str(tag).startswith(_PLUMBING_TAGS)
 
 
 class Loop:

@@ -19,6 +19,7 @@ ELLIPSIS = "…"
 DEFAULT_LIMIT = 65_536
 
 _DEEPEST = 32
+_FLAT = frozenset((str, bool, int))
 _KEPT_OF_EACH_STRING = 1024
 _KEPT_OF_EACH_LIST = 4
 _dumps = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
@@ -62,7 +63,8 @@ class Content:
         """Any value, as JSON."""
         if self.redact is None:
             try:
-                text = _dumps(value)
+                is_flat = type(value) is dict and _FLAT.issuperset(map(type, value.values()))  # as most arguments are
+                text = (is_flat and _quick_dumps(value)) or _dumps(value)
                 if len(text) <= self.limit:
                     return Encoded(encodable(text), False)
             except Exception:  # not plain JSON: take the slow way

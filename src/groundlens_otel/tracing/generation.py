@@ -78,8 +78,10 @@ def _listener(manager: Any, model: object) -> ModelListener | None:
     handlers = getattr(manager, "handlers", None)
     if not handlers or not isinstance(listener := handlers[-1], ModelListener):
         return None
-    with shield:
+    try:
         listener.call.note_client(model)
+    except Exception as error:
+        shield.report(error)
     return listener
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..internals.loop import is_plumbing_tag
+from ..internals.loop import is_own_tag
 from ..telemetry import attributes
 from ..telemetry.content import Content, plain
 from .operation import Operation
@@ -16,9 +16,12 @@ def label(operation: Operation, metadata: Mapping[str, Any], tags: Sequence[str]
     listed = operation.recorder.settings.metadata_keys
     if operation.span is None or not (listed or operation.captures):
         return
+    chosen = [*map(str, filter(is_own_tag, tags))]
+    if not (listed or chosen or operation.labels or "user_id" in metadata or "session_id" in metadata):
+        return
     keys = (*listed, *_NAMED, "tags") if operation.captures else listed
     own = {key: plain(value) for key in keys if key != "tags" and (value := metadata.get(key)) is not None}
-    if "tags" in keys and (chosen := [str(tag) for tag in tags if not is_plumbing_tag(str(tag))]):
+    if "tags" in keys and chosen:
         own["tags"] = list(dict.fromkeys([*operation.labels.get("tags", ()), *chosen]))
     if labels := {**operation.labels, **own}:
         operation.labels = labels

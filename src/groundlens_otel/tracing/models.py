@@ -81,7 +81,8 @@ class ModelCall(Call):
 
     @property
     def stated_role(self) -> str | None:
-        return self.recorder.roles.stated(self.node or "", self._metadata.get("groundlens_role"))
+        roles, given = self.recorder.roles, self._metadata.get("groundlens_role")
+        return roles.stated(self.node or "", given) if roles.by_node or given is not None else None
 
     def again(self, prompt: Sequence[BaseMessage]) -> "ModelCall":
         """The same request with another prompt."""

@@ -115,11 +115,13 @@ class Operation:
         if self.span is None:
             return None
         ids = self.span.get_span_context()
-        return SpanId(f"{ids.trace_id:032x}", f"{ids.span_id:016x}")
+        return SpanId(ids.trace_id.to_bytes(16).hex(), ids.span_id.to_bytes(8).hex())
 
     def note_past(self, past: Past) -> None:
         """Name the calls that this one follows from, so that an export gives the same history as the run."""
-        if self.span is not None and len(ids := span_ids(past)) <= _MOST_FOLLOWED:
+        if len(past) == 1 and (only := past[0].span) is not None:  # the usual case
+            self.outcome[attributes.FOLLOWS] = (only.span,)
+        elif self.span is not None and len(ids := span_ids(past)) <= _MOST_FOLLOWED:
             self.outcome[attributes.FOLLOWS] = tuple(ids)
 
     def enter(self) -> Tokens:
