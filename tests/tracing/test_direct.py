@@ -120,8 +120,7 @@ def test_one_warning_if_the_span_has_no_content(traced, official, caplog):
 def test_one_warning_with_no_instrumentor_for_an_sdk_that_is_imported_later(tmp_path):
     script = """
         import sys
-        from groundlens_otel import AgentTrace
-from tests.standins import stand_in
+        from tests.standins import stand_in
         from tests.support import Traced, chain
 
         Traced()
