@@ -66,8 +66,7 @@ def one_round(provider, paths):
         call.parsed = parsed  # the tool parses its input once, with or without a policy
         ruling = Ruling(call, in_force())
         finish(ruling.weigh())
-        finish(ruling.settle())
-        assert ruling.decision.outcome == "allow"
+        assert ruling.is_settled
 
     times = {"span": microseconds(bare_span)}
     for name, path in paths.items():

@@ -119,6 +119,7 @@ def test_an_edit_can_make_a_call_fit_what_is_left_of_a_budget(on_deny, ruled, to
     assert tools.ran == [("refund", 40), ("refund", 30), ("refund", 30)]
 
 
+@needs_create_agent  # before LangChain 1, an argument with an alias never reaches the tool
 def test_an_edit_keeps_secrets_and_aliases_and_cannot_reach_an_injected_argument(ruled, tools, run):
     class Login(BaseModel):
         user: str = Field(alias="login")

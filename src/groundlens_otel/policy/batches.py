@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 from langchain_core.tools import BaseTool
@@ -86,7 +86,7 @@ def _clearance_for(
 @contextmanager
 def _cleared(tool: BaseTool, ruling: Ruling) -> Iterator[None]:
     try:
-        with closing(Clearance(tool, [ruling])) as held, held:
+        with Clearance(tool, [ruling]):
             yield
     finally:
         ruling.withdraw()  # middleware may have answered in the tool's place

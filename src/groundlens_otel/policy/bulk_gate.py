@@ -63,7 +63,7 @@ class _Bulk(ExitStack):
                 crossing.runs, crossing.result = False, error
         self._running = [index for index, crossing in enumerate(self._crossings) if crossing.runs]
         rulings = [crossing.ruling for crossing in self._crossings if crossing.runs and crossing.ruling]
-        self.clearance = self.enter_context(closing(Clearance(self._tool, rulings)))
+        self.clearance = self.enter_context(closing(Clearance(self._tool, rulings, is_reused=True)))
 
     @property
     def runs(self) -> bool:

@@ -16,10 +16,11 @@ class Clearance:
     """The rulings on calls that are on their way into one tool.
 
     A gate further in may take each over once, if the arguments are still the same. Any other call is decided afresh.
+    It ends with its `with` block, unless it `is_reused` for each chunk of a stream.
     """
 
-    def __init__(self, tool: BaseTool, rulings: Iterable[Ruling]) -> None:
-        self.tool = tool
+    def __init__(self, tool: BaseTool, rulings: Iterable[Ruling], is_reused: bool = False) -> None:
+        self.tool, self._is_reused = tool, is_reused
         self.is_running = False  # past the last gate: what follows is the tool's own work
         self.is_starting = False  # LangChain is telling the callbacks, and has not reached the body
         self.parsed: Any = None
@@ -37,15 +38,17 @@ class Clearance:
             self._untaken[0].withdraw()
         return None
 
-    def close(self) -> None:
-        """A task that outlives the call inherits nothing."""
-        self.is_running, self._untaken = False, []
-
     def __enter__(self) -> None:
         self._token = _held.set(self)
 
     def __exit__(self, *details: Any) -> None:
         _held.reset(self._token)
+        if not self._is_reused:
+            self.close()
+
+    def close(self) -> None:
+        """A task that outlives the call inherits nothing."""
+        self.is_running, self._untaken = False, []
 
 
 _held: ContextVar[Clearance | None] = ContextVar("groundlens_clearance", default=None)

@@ -3,7 +3,6 @@
 import asyncio
 import json
 from collections.abc import Callable
-from contextlib import closing
 from typing import Any
 
 from langchain_core.messages import ToolMessage
@@ -50,7 +49,8 @@ class Crossing:
             if (ruling := inherited(self.call, self._tool)) is None:
                 ruling = Ruling(self.call, self._deciders)
                 yield from ruling.weigh()
-            yield from ruling.settle()
+            if not ruling.is_settled:
+                yield from ruling.settle()
         except InvalidInputError:
             return  # the tool is handed the same error, so its body is not reached
         self.ruling = ruling
@@ -143,7 +143,7 @@ def wrappers(way: Way) -> tuple[Wrapper, Wrapper]:
         if (crossing := _arrive(way, tool, args, kwargs)) is None:
             return wrapped(*args, **kwargs)
         finish(crossing.decide(free_loop(crossing.call.attempt)))
-        with crossing, closing(crossing.clearance()) as held, held:
+        with crossing, crossing.clearance():
             if crossing.runs:
                 crossing.result = crossing.call_on(wrapped, args, kwargs)
         return crossing.result
@@ -152,7 +152,7 @@ def wrappers(way: Way) -> tuple[Wrapper, Wrapper]:
         if (crossing := _arrive(way, tool, args, kwargs)) is None:
             return await wrapped(*args, **kwargs)
         await afinish(crossing.decide(running_loop()))
-        with crossing, closing(crossing.clearance()) as held, held:
+        with crossing, crossing.clearance():
             if crossing.runs:
                 crossing.result = await crossing.call_on(wrapped, args, kwargs)
         return crossing.result

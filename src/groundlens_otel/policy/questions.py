@@ -130,7 +130,7 @@ class LiveCall:
         }
         values: dict[str, Any] = {key: encodable(str(text)) for key, text in texts.items() if text}
         values[attributes.TOOL_NAME] = encodable(self.tool)
-        for key, value in self._found().items():
+        for key, value in self._found().items() if self.seen or self.edited else ():
             if isinstance(value, list):
                 values[key] = [encodable(name) if name in self._read().declared else UNDECLARED for name in value]
             elif isinstance(value, str):

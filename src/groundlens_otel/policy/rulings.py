@@ -45,6 +45,13 @@ class Ruling:
         """Whether the graph halts or pauses here."""
         return self.pause is not None or (self.is_denied and not self.replies)
 
+    @property
+    def is_settled(self) -> bool:
+        """True of most calls: allowed, with no history to enter and no pause behind them."""
+        attempt = self.call.attempt
+        is_plain = attempt is None or (attempt.state.logbook is None and attempt.ledger(create=False) is None)
+        return is_plain and self.decision is not None and self.decision.outcome == "allow"
+
     def observed(self) -> list[Decision]:
         return [decision for decider, decision in self._said.items() if decider.observes]
 
@@ -52,9 +59,12 @@ class Ruling:
         """Raises InvalidInputError if a decider needs arguments that the tool refuses, unless another denies anyway."""
         call, is_invalid = self.call, False
         for decider in self.deciders if deciders is None else deciders:
-            decide = partial(decider.decide, call)
             try:
-                self._said[decider] = (yield decide) if decider.blocks else (yield from _once_scored(decide))
+                try:
+                    said = (yield partial(decider.decide, call)) if decider.blocks else decider.decide(call)
+                except NotScoredYetError:
+                    said = yield from _once_scored(partial(decider.decide, call))
+                self._said[decider] = said
             except InvalidInputError:
                 is_invalid = True
             except Exception as error:
