@@ -105,7 +105,9 @@ def test_a_policy_with_no_gate_says_so_once(caplog):
     for _ in range(2):
         own.get_tracer("test").start_span("work").end()
     (record,) = caplog.records
-    assert record.levelno == logging.ERROR and "enforces nothing" in record.message
+    assert (
+        record.levelno == logging.ERROR and "enforces nothing" in record.message and "Call Groundlens" in record.message
+    )
 
 
 def test_a_dependency_conflict_raises_and_denies_everything(guarded, tools, monkeypatch):

@@ -121,4 +121,6 @@ def _log(values: Mapping[str, Any]) -> None:
         observed = " (observed only)" if values[attributes.POLICY_MODE] == "observe" else ""
         keys = (attributes.TOOL_NAME, attributes.POLICY_RULE, attributes.POLICY_REASON)
         tool, rule, reason = (printable(values[key]) for key in keys)
+        if values.get(attributes.POLICY_APPROVAL) == "unavailable":
+            reason += " Nobody could be asked: that takes a checkpointer, or an approver that answers."
         logger.log(level, "%s%s %s [%s]: %s", outcome, observed, tool, rule, reason, extra=values)

@@ -119,7 +119,7 @@ class PolicySpanProcessor(SpanProcessor):
             self._warned = True
             logger.error(
                 "This PolicySpanProcessor enforces nothing: no gate is installed for its tracer provider. "
-                "LiveCall GroundlensInstrumentor().instrument(policy=...) before any tool runs."
+                "Call GroundlensInstrumentor().instrument(policy=...) before any tool runs."
             )
 
     def force_flush(self, timeout_millis: int = 30000) -> bool:
