@@ -8,6 +8,7 @@ import wrapt
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 from langgraph.pregel import Pregel, _loop, _runner
+from opentelemetry import context, propagate
 from opentelemetry.instrumentation.instrumentor import BaseInstrumentor
 from opentelemetry.instrumentation.utils import suppress_instrumentation
 from opentelemetry.sdk.trace import SpanLimits, SpanProcessor, TracerProvider
@@ -211,3 +212,12 @@ def test_the_sdks_limit_on_attributes_holds(traced):
     t = traced(TracerProvider(span_limits=SpanLimits(max_span_attributes=3)), capture_content=True)
     echo.invoke("a")
     assert (len(t.one("").attributes), t.one("").dropped_attributes) == (3, 4)
+
+
+@pytest.mark.parametrize(("flags", "state", "count"), [("01", "", 5), ("01", "vendor=1", 5), ("00", "", 0)])
+def test_the_callers_decision_and_trace_state_are_kept(traced, flags, state, count):
+    t = traced()
+    token = context.attach(propagate.extract({"traceparent": f"00-{'1' * 32}-{'2' * 16}-{flags}", "tracestate": state}))
+    COMPILED_EARLIER.invoke({"log": []})
+    context.detach(token)
+    assert [span.context.trace_state.to_header() for span in t.spans()] == [state] * count

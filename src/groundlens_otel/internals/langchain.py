@@ -69,7 +69,7 @@ def without_injected(tool: BaseTool, arguments: dict[str, Any]) -> dict[str, Any
         if hasattr(tool, "_filter_injected_args"):
             kept = tool._filter_injected_args(arguments)
         else:  # an older version
-            schema = tool.tool_call_schema
+            schema = tool.model_copy(update={"name": "tool"}).tool_call_schema  # not every name can name a class
             kept = arguments if isinstance(schema, dict) else getattr(schema, "model_fields", {})
         visible.update({key: key in kept for key in arguments})
     return {key: value for key, value in arguments.items() if visible[key]}

@@ -1,10 +1,11 @@
-"""Writes attributes without the SDK's check of each value, which would cost a quarter of all tracing.
+"""Starts spans and writes attributes without the SDK's checks, which would cost a quarter of all tracing.
 
 The public way is taken wherever the result could differ: with another SDK, a limit in reach, a value that the SDK
 would convert, or a sampler that may look at attributes.
 """
 
 from collections.abc import Mapping
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,9 +13,10 @@ from opentelemetry import trace
 from opentelemetry.attributes import BoundedAttributes
 from opentelemetry.context import Context
 from opentelemetry.sdk.trace import Tracer
-from opentelemetry.sdk.trace.sampling import ALWAYS_ON, DEFAULT_ON
+from opentelemetry.sdk.trace.sampling import ALWAYS_ON, DEFAULT_ON, Decision, Sampler, SamplingResult
 
 _all_plain = frozenset((str, bool, int, float, tuple)).issuperset
+_SAMPLED = SamplingResult(Decision.RECORD_AND_SAMPLE)
 _STORE = BoundedAttributes if {"_dict", "_immutable"} <= vars(BoundedAttributes()).keys() else None
 
 
@@ -38,16 +40,23 @@ def quickened(tracer: trace.Tracer) -> trace.Tracer:
     return _QuickTracer(tracer) if type(tracer) is Tracer and tracer.sampler in (DEFAULT_ON, ALWAYS_ON) else tracer
 
 
+def _decide(sampler: Sampler, context: Context, *about: Any) -> SamplingResult:
+    parent = trace.get_current_span(context).get_span_context()
+    is_usual = parent.trace_flags.sampled and not parent.trace_state
+    return _SAMPLED if is_usual else sampler.should_sample(context, *about)
+
+
 class _QuickTracer(Tracer):
     """Shares a tracer's state, but starts each span bare, and tells the processors once it has its attributes."""
 
-    __slots__ = ("_announce", "span_processor")  # which are thus not shared
+    __slots__ = ("_announce", "sampler", "span_processor")  # which are thus not shared
 
     def __init__(self, tracer: Tracer) -> None:
         self.__dict__, processors = vars(tracer), tracer.span_processor
         others = {name: getattr(processors, name) for name in dir(processors) if not name.startswith("__")}
         self.span_processor = SimpleNamespace(**others | {"on_start": lambda span, parent_context: None})  # type: ignore[assignment]
         self._announce = processors.on_start
+        self.sampler = SimpleNamespace(should_sample=partial(_decide, tracer.sampler))  # type: ignore[assignment]
 
     def start_span(  # type: ignore[override]
         self, name: str, context: Context, kind: trace.SpanKind, values: Mapping[str, Any], links: None, start: int
