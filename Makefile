@@ -14,6 +14,7 @@ test: $(VENV)/.development
 	$(PYTEST) -m 'not slow'
 
 test-slow: $(VENV)/.pytorch
+	UV=$(BIN)/uv scripts/install-devserver
 	$(BIN)/pytest -m slow
 
 lint: $(VENV)/.development
@@ -27,7 +28,7 @@ test-stack: $(VENV)/.development
 	$(BIN)/pytest tests/stack
 
 test-backends: $(VENV)/.development
-	scripts/install-backends
+	UV=$(BIN)/uv scripts/install-backends
 	$(BIN)/pytest tests/backends/servers
 
 test-versions: $(BIN)/uv

@@ -15,7 +15,7 @@ from groundlens_otel import AgentTrace, PolicySpanProcessor, ToolCall, attribute
 from groundlens_otel.rebuild.formats.otlp_proto import from_request
 from groundlens_otel.rebuild.recorded import Memory, Recorded, score_spans, updated
 from groundlens_otel.rebuild.results import tool_arguments
-from groundlens_otel.serve.batch import Batch
+from groundlens_otel.serve.batch import SpanBatch
 from groundlens_otel.serve.memory import TraceMemory
 from tests.history.kit import FigureScorer
 from tests.rebuild.runs import record
@@ -131,7 +131,7 @@ def test_an_export_gets_the_verdicts_of_the_live_run(converse, batch_size):
     replica = TraceMemory()
     requests = [encode_spans(spans[at : at + batch_size]) for at in range(0, len(spans), batch_size)]
     for request in requests:
-        Batch(request).score(scorers[2], replica)
+        SpanBatch(request).score(scorers[2], replica)
     assert verdicts([span for request in requests for span in from_request(request)]) == live
 
     asked = [sorted(map(repr, scorer.answers)) for scorer in scorers]

@@ -63,7 +63,7 @@ def role(recording, node, reply, prompt="Well?", **metadata):
     return recording.spans("chat")[-1].attributes[attributes.ROLE]
 
 
-@pytest.mark.parametrize(("node", "reply"), ANSWERS + WORKING, ids=str)
+@pytest.mark.parametrize(("node", "reply"), ANSWERS + WORKING)
 def test_the_usual_cases_need_no_configuration(recording, node, reply):
     expected = "answer" if (node, reply) in ANSWERS else "working"
     assert role(recording, node, reply) == expected

@@ -46,6 +46,9 @@ class PolicyDecision:
     node_name: str = ""
     unsupported_args: tuple[str, ...] = ()
     span_id: str = field(default="", compare=False)
+    untrusted_args: tuple[str, ...] = ()
+    reviewer: str = ""
+    edited: tuple[str, ...] = ()  # the arguments that the reviewer changed
 
     @property
     def blocked(self) -> bool:
@@ -131,6 +134,9 @@ def decisions_of(span: SpanRecord) -> list[PolicyDecision]:
             approval=as_text(record.get(attributes.POLICY_APPROVAL)) or None,
             node_name=as_text(record.get(attributes.NODE)) or dialects.node_name(span),
             unsupported_args=tuple(as_strings(record.get(attributes.POLICY_UNSUPPORTED_ARGS))),
+            untrusted_args=tuple(as_strings(record.get(attributes.POLICY_UNTRUSTED_ARGS))),
+            reviewer=as_text(record.get(attributes.POLICY_REVIEWER)),
+            edited=tuple(as_strings(record.get(attributes.POLICY_EDITED))),
             span_id=span.span_id,
         )
         for record in records
