@@ -1,9 +1,10 @@
 """A trace as a tree, for a terminal."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 
 from ..common.terminal import printable
-from ..rebuild import AgentTrace
+from ..rebuild import AgentStep, AgentTrace
 from ..telemetry import attributes
 from . import waterfall
 from .cards import Card
@@ -31,14 +32,18 @@ def render_text(traces: Iterable[AgentTrace]) -> Iterator[str]:
 
 def _trace(view: TraceView) -> Iterator[str]:
     trace = view.trace
+    steps_in = Counter(call.name for call in view.calls if call.step)
+
+    def named(call: Card) -> str:
+        """A loop calls the model from one node again and again, so there the node alone does not say which call."""
+        return f"{call.name} ({_numbered(call.step)})" if call.step and steps_in[call.name] > 1 else call.name
+
     facts = [f"Trace {trace.trace_id}", *view.services[:3], moment(view.start_ns), counted(len(trace.spans), "span")]
     yield "  ".join(filter(None, facts))
     yield from trace.summary().split("\n")
     if view.state == "flagged" and (origin := view.trouble):
-        reached = ", ".join(dict.fromkeys(call.name for call in origin.reached))
-        yield f"Trouble began at {origin.name}" + (f", and was passed on to {reached}" if reached else "")
-    if view.final and view.final.state != view.triage:
-        yield f"The final answer, from {view.final.name}, is {view.final.state}"
+        reached = ", ".join(dict.fromkeys(named(call) for call in origin.reached))
+        yield f"Trouble began at {named(origin)}" + (f", and was passed on to {reached}" if reached else "")
     if view.failure:
         yield f"Failed at {view.failure.name}: {_quote(error_text(view.failure), 400)}"
     if view.spend.tokens:
@@ -58,12 +63,13 @@ def _trace(view: TraceView) -> Iterator[str]:
         name = clipped(row.span.name, _LONGEST_QUOTE)
         yield margin + branch + "  ".join([name, duration(row.span.duration_ms), *_verdicts(row), *notes])
         if row.call:
-            yield from (f"{''.join(rails[: _DEEPEST_INDENT + 1])}   {line}" for line in _details(row.call))
+            yield from (f"{''.join(rails[: _DEEPEST_INDENT + 1])}   {line}" for line in _details(row.call, named))
 
 
 def _verdicts(row: waterfall.SpanRow) -> Iterator[str]:
     call = row.call
     if call and call.step:
+        yield _numbered(call.step)
         yield f"{_SIGNS[call.step.triage]} {call.step.triage} {call.step.score.normalized:.2f}"
         if call.step.rejected:
             yield "rejected by the guard"
@@ -76,7 +82,7 @@ def _verdicts(row: waterfall.SpanRow) -> Iterator[str]:
         yield f"failed {_quote(error_text(row.span))}".strip()
 
 
-def _details(call: Card) -> Iterator[str]:
+def _details(call: Card, named: Callable[[Card], str]) -> Iterator[str]:
     if call.step and call.state != "trusted":
         yield _quote(call.step.score.explanation, 400)
         for finding in call.findings:
@@ -85,7 +91,7 @@ def _details(call: Card) -> Iterator[str]:
                 yield f'{finding.kind}: "{_quote(finding.text)}"{nearest}'
     yield from call.guard_notes
     if call.sources:
-        yield f"given flagged text from {', '.join(source.name for source in call.sources)}"
+        yield f"given flagged text from {', '.join(map(named, call.sources))}"
 
 
 def _totals(overview: Overview) -> Iterator[str]:
@@ -98,6 +104,10 @@ def _totals(overview: Overview) -> Iterator[str]:
     for row in overview.nodes:
         if row.rate:
             yield f"  {row.node}: {row.counts['flagged']} of {row.counts.total()} flagged ({row.rate:.0%})"
+
+
+def _numbered(step: AgentStep) -> str:
+    return f"step {step.step_index + 1}"
 
 
 def _spent(spend: Spend) -> str:
