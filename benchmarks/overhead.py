@@ -94,7 +94,7 @@ def environment_for(name, requirement, cache):
     same = [f"{package}=={version(package)}" for package in ("langgraph", "langchain", "langchain-core")]
     uv = [sys.executable, "-m", "uv", "--quiet"]
     subprocess.run([*uv, "venv", "--allow-existing", "--python", sys.executable, cache / name], check=True)
-    others = ["opentelemetry-sdk", "opentelemetry-exporter-otlp-proto-common"]
+    others = ["opentelemetry-sdk", "opentelemetry-exporter-otlp-proto-common", "opentelemetry-instrumentation>=0.60b0"]
     subprocess.run([*uv, "pip", "install", "--python", python, requirement, *same, *others], check=True)
     return python
 
