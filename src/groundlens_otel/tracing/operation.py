@@ -17,7 +17,7 @@ from opentelemetry.trace import Span, SpanKind, StatusCode
 from ..common.shield import Shield
 from ..history.past import Past, SpanId, span_ids
 from ..history.rollups import Rollup
-from ..internals.spans import set_attributes
+from ..internals.quick_spans import set_attributes
 from ..telemetry import attributes
 from ..telemetry.content import Content, Encoded, encodable, plain
 from .flow import extended

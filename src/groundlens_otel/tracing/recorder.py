@@ -16,7 +16,7 @@ from ..grounding.types import GroundlensScore, Scorer
 from ..history import History
 from ..history.past import Past, size
 from ..history.roles import Roles
-from ..internals.spans import quickened
+from ..internals.quick_spans import quickened
 from ..scoring.queue import ScoringQueue
 from ..settings import Settings
 from ..telemetry import attributes

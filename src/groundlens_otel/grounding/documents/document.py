@@ -14,7 +14,7 @@ from ..values.kinds import Code, Date, Measure, Number, Time, Value, Weekday
 from ..values.measures import MEASURES, MONEY_WORDS, is_money, measures_of_key
 from ..values.scanning import scan
 from ..words import fold, key_words, language_of, stems, vocabulary
-from .formats import read
+from .mixtures import read
 from .records import Builder, Record, Unit
 
 _MOST_WORDS = 200_000  # in one index; any more are looked for in the text

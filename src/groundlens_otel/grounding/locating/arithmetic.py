@@ -168,8 +168,9 @@ class Calculator:
             for sheet, unit in reversed(local)
             for other, value in sheet.moments[: _MOST_ROWS * FEW]
         }
-        near: list[Value] = [value for _, value in sorted(apart.values(), key=lambda found: found[0])][:FEW]
-        return near + [v for _, sheet in self._sheets if len(sheet.moments) <= 2 for _, v in sheet.moments][:_NEAREST]
+        near = [value for _, value in sorted(apart.values(), key=lambda found: found[0])]
+        lone = [value for _, sheet in self._sheets if len(sheet.moments) <= 2 for _, value in sheet.moments]
+        return [*near[:FEW], *lone[:_NEAREST]]
 
     @cached_property
     def _sheets(self) -> list[tuple[Document, Sheet]]:
