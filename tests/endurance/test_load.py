@@ -32,6 +32,7 @@ class Tally(SpanProcessor):
 
 def test_nothing_accumulates(traced, monkeypatch):
     monkeypatch.setattr(Recent.__init__, "__defaults__", (lambda value: 0, 10))  # small enough to fill
+    monkeypatch.setattr("groundlens_otel.tracing.lookup._slots", Recent())
     t, runs, tally = traced(capture_content=True), MixedRuns(), Tally()
     t.provider.add_span_processor(tally)
 

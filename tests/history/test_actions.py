@@ -83,11 +83,11 @@ def test_with_capture_off_a_finding_has_only_declared_names(traced):
 
     t = traced(scorer=FigureScorer())
     body = "Your refund comes to 500 euros."
-    calls = [("send_email", {"body": body, "ada_text": body}), ("mail_ada", {"body": body})]
+    calls = [("send_email", {"body": body, "zoe_text": body}), ("mail_zoe", {"body": body})]
     create_agent(model(LOOKUP, calls, "Done."), [get_order, send_email]).invoke({"messages": ["Go."]})
     findings = t.spans("chat")[1].attributes[attributes.FINDINGS]
     assert '"tool":"send_email","argument":"body"' in findings and findings.count("(undeclared)") == 3
-    assert "ada" not in str([dict(span.attributes) for span in t.spans("chat")]).lower()
+    assert "zoe" not in str([dict(span.attributes) for span in t.spans("chat")]).lower()
 
 
 def test_a_guards_feedback_is_never_evidence(recording):

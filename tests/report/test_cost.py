@@ -11,7 +11,7 @@ DECEMBER_2025 = 1_765_000_000 * 10**9
 
 
 def spend(model, provider="", read=100_000, written=10_000, **more):
-    values = {attributes.REQUEST_MODEL: model, attributes.PROVIDER: provider, **more}
+    values = {attributes.OPERATION: "chat", attributes.REQUEST_MODEL: model, attributes.PROVIDER: provider, **more}
     values |= {attributes.INPUT_TOKENS: read, attributes.OUTPUT_TOKENS: written}
     return spend_of(span(1, attributes=values, start_ns=DECEMBER_2025))
 
