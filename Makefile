@@ -15,7 +15,7 @@ test: $(VENV)/.development
 
 test-slow: $(VENV)/.pytorch
 	UV=$(BIN)/uv scripts/install-devserver
-	$(BIN)/pytest -m slow
+	$(PYTEST) -m slow
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check

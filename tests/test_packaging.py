@@ -18,6 +18,7 @@ def call(*command, **options):
     return done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_installed_demo(tmp_path, source):
     project, target = tmp_path / "project", tmp_path / "installed"

@@ -43,6 +43,7 @@ def sets(data: Path) -> dict[str, Callable[[], Iterator[Example]]]:
         "turns": turns,
         "planted": _planted_turns,
         "runs": lambda: _runs(data),
+        "replies": lambda: _more_replies(data),
         "ragtruth": lambda: labelled(data, "ragtruth"),
         "short": _short_answers,
         "sentences": lambda: single_claims([e for e in labelled(data, "ragtruth") if e.task == "Summary"]),
@@ -65,6 +66,14 @@ def _runs(data: Path) -> Iterator[Example]:
         for right in real_turns(data, source, most):
             kinds = random.Random(right.answer.response).sample(sorted(others), len(others))
             yield from (right, *planted(right, ["number"]), *islice(planted(right, kinds, inventions), 1))
+
+
+def _more_replies(data: Path) -> Iterator[Example]:
+    """The lines between the verdicts rest on a few false alarms, so they need more replies than training does."""
+    for source, most in RUNS.items():
+        taken = {example.answer.response for example in real_turns(data, source, most)}
+        replies = (example for example in real_turns(data, source, 2 * most) if example.part == "joining")
+        yield from (example for example in replies if example.answer.response not in taken)
 
 
 def _short_answers() -> Iterator[Example]:

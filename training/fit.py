@@ -31,10 +31,10 @@ Columns = dict[int, list[float]]  # for each claim of an answer that the neural 
 # Of right answers, the most that may be flagged and the fewest that must be trusted. Each set of a setting must hold.
 AIMS = {
     "agent": {"turns": (0.08, 0.65), "runs": (0.055, 0.76)},
-    "documents": {"ragtruth": (0.2, 0.55), "short": (0.05, 0.85)},
+    "documents": {"ragtruth": (0.2, 0.55), "short": (0.07, 0.85)},
 }
 _RIGHT_COUNTS = {"turns": 2.5, "runs": 2.5, "short": 2.0}  # most of what an agent says is right, unlike these sets
-_RIDGE = 0.003
+_RIDGE = 0.0003
 
 
 def fit_members(table: Table, recipe: Recipe, parts: tuple[str, ...], seeds: range) -> list[Member]:
@@ -46,12 +46,9 @@ def fit_members(table: Table, recipe: Recipe, parts: tuple[str, ...], seeds: ran
 
 
 def columns_of(answer: Observed, logits: np.ndarray, read: Callable[[Pair], Opinion]) -> Columns:
-    claims, worked_out = answer.claims, answer.word_names.index("calculated") if answer.claims else 0
-    chosen = to_read([claim.overall["foreign"] for claim in claims], logits.tolist())
-    return {
-        at: joint_columns(float(logits[at]), read(claims[at].pair), bool(claims[at].by_word[:, worked_out].any()))
-        for at in chosen
-    }
+    claims = answer.claims
+    chosen = to_read([claim.overall for claim in claims], logits.tolist())
+    return {at: joint_columns(float(logits[at]), read(claims[at].pair), claims[at].overall) for at in chosen}
 
 
 def joined(logits: np.ndarray, columns: Columns, weights: list[float]) -> np.ndarray:

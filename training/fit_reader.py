@@ -1,17 +1,20 @@
 """Tunes the neural reader, and writes it for ONNX Runtime: python -m training.fit_reader DATA_FOLDER
 
-It takes about 35 minutes on one CPU core that has bfloat16.
+It takes about an hour on one CPU core that has bfloat16.
 """
 
 import argparse
 import random
 import tempfile
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
+from torch.nn import functional
 
 from groundlens_otel.grounding.checks import Case
 from groundlens_otel.grounding.reader.pieces import PADDING, Pieces
@@ -24,7 +27,13 @@ from .runs import real_turns
 from .turns import turns
 
 Label = tuple[int, int, int]  # which of contradicted, supported and not stated a claim may be
-Item = tuple[Pair, Label]
+
+
+class Item(NamedTuple):
+    pair: Pair
+    label: Label
+    twins: object  # the same for the right and the wrong wordings of one claim
+
 
 RIGHT, WRONG = (0, 1, 0), (1, 0, 1)
 _LABELS = {"invented": (0, 0, 1), **dict.fromkeys(("polarity", "role", "record", "name", "absence"), (1, 0, 0))}
@@ -51,7 +60,9 @@ def items(examples: Iterable[Example], right: int, wrong: int) -> list[Item]:
             example, index = places[at]
             case = Case(example.answer)
             label = _LABELS.get(example.fault, WRONG) if is_wrong else RIGHT
-            made.append((pair_for(case.claims[index], case.evidence, case.question), label))
+            pair = pair_for(case.claims[index], case.evidence, case.question)
+            is_edited = example.dataset in ("turns", "runs")
+            made.append(Item(pair, label, (example.group, len(example.answer.evidence), index) if is_edited else pair))
     return made
 
 
@@ -68,24 +79,47 @@ def second_round(data: Path) -> list[Item]:
     inventions = inventions_in(written)
     own = items(written, 10_000, 10_000)
     kinds = ("role", "name", "record", "polarity", "condition")
-    made = items((wrong for right in written if not right.wrong for wrong in planted(right, kinds)), 0, 1100)
+    made = items((wrong for right in written if not right.wrong for wrong in planted(right, kinds)), 0, 1500)
     for source in _RUNS:
         replies = [example for example in real_turns(data, source, 110) if example.part == "fit"]
         wrong = (wrong for right in replies for wrong in planted(right, (*kinds, "invented"), inventions))
-        made += items(replies, 200, 0) + items(wrong, 0, 90)
-    kept = [*items(labelled(data, "ragtruth"), 700, 600), *items(labelled(data, "begin"), 300, 300)]
-    return [*own, *own, *made, *kept, *items(short_answers(), 500, 400), *items(labelled(data, "cg2c-doc"), 120, 120)]
+        made += items(replies, 170, 0) + items(wrong, 0, 60)
+    kept = [*items(labelled(data, "ragtruth"), 600, 500), *items(labelled(data, "begin"), 300, 300)]
+    # What has a twin teaches most, so it is shown twice.
+    faulted = {item.twins for item in own if item.label != RIGHT}
+    again = [item._replace(twins=(item.twins, "again")) for item in own if item.twins in faulted]
+    return [*own, *again, *made, *kept, *items(short_answers(), 300, 250), *items(labelled(data, "cg2c-doc"), 100, 100)]
+
+
+def batches_of(chosen: list[Item], pieces: dict[Pair, list[int]]) -> Iterator[list[Item]]:
+    """Twins stay together. So do like lengths, to save padding."""
+    generator, by_claim = random.Random(0), defaultdict(list)
+    for item in chosen:
+        by_claim[item.twins].append(item)
+    claims = generator.sample(list(by_claim.values()), len(by_claim))
+    for start in range(0, len(claims), _BATCH**2):
+        cut: list[list[Item]] = [[]]
+        for twins in sorted(claims[start : start + _BATCH**2], key=lambda twins: len(pieces[twins[0].pair])):
+            if len(cut[-1]) >= _BATCH:
+                cut.append([])
+            cut[-1] += twins
+        yield from generator.sample(cut, len(cut))
+
+
+def loss_of(logits: torch.Tensor, batch: list[Item]) -> torch.Tensor:
+    """Each claim must get its label, and a wrong wording must be doubted more than its right twin."""
+    allowed = torch.tensor([item.label for item in batch]).float().log()
+    labelling = -(logits.log_softmax(1) + allowed).logsumexp(1).sum()
+    against = logits[:, ::2].logsumexp(1) - logits[:, 1]
+    ranked = torch.tensor([[a.twins == b.twins and a.label == RIGHT != b.label for b in batch] for a in batch])
+    return (labelling + functional.softplus(against[:, None] - against)[ranked].sum()) / _BATCH
 
 
 def tune(model: CrossEncoder, chosen: list[Item], final_share_of_rate: float) -> None:
-    generator, pieces = random.Random(0), Pieces()
-    encoded = [(pieces.of(pair), label) for pair, label in generator.sample(chosen, len(chosen))]
-    batches = []
-    for start in range(0, len(encoded), _BATCH**2):  # like lengths go together, to save padding
-        some = sorted(encoded[start : start + _BATCH**2], key=lambda item: len(item[0]))
-        cut = [some[at : at + _BATCH] for at in range(0, len(some), _BATCH)]
-        batches += generator.sample(cut, len(cut))
-    print(f"{len(encoded)} claims, {sum(len(ids) for ids, _ in encoded)} pieces", flush=True)
+    cutter = Pieces()
+    pieces = {item.pair: cutter.of(item.pair) for item in chosen}
+    batches = list(batches_of(chosen, pieces))
+    print(f"{len(chosen)} claims, {sum(len(pieces[item.pair]) for item in chosen)} pieces", flush=True)
     model.norm.requires_grad_(False)
     model.layers[:_FROZEN_LAYERS].requires_grad_(False)
     optimizer = torch.optim.AdamW([p for p in model.parameters() if p.requires_grad], _RATE, fused=True)
@@ -94,11 +128,11 @@ def tune(model: CrossEncoder, chosen: list[Item], final_share_of_rate: float) ->
     )
     total = 0.0
     for step, batch in enumerate(batches, 1):
-        width = -(-max(len(ids) for ids, _ in batch) // 8) * 8
+        rows = [pieces[item.pair] for item in batch]
+        width = -(-max(map(len, rows)) // 8) * 8
         with torch.autocast("cpu", torch.bfloat16):
-            logits = model(torch.tensor([ids + [PADDING] * (width - len(ids)) for ids, _ in batch]))
-        allowed = torch.tensor([label for _, label in batch]).float().log()
-        loss = -(logits.log_softmax(1) + allowed).logsumexp(1).mean()
+            logits = model(torch.tensor([row + [PADDING] * (width - len(row)) for row in rows]))
+        loss = loss_of(logits, batch)
         optimizer.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1)

@@ -20,16 +20,16 @@ _RAREST_SIGNAL = 12  # claims; a signal that fewer have cannot be given a weight
 
 @dataclass(frozen=True)
 class Recipe:
-    steps: int = 1500
+    steps: int = 1800
     batch: int = 32
     width: int = 48
     meaning: int = 16
     rate: float = 4e-3
-    decay: float = 0.5
+    decay: float = 0.7
     dropout: float = 0.15
     vector_dropout: float = 0.5
-    word_loss: float = 0.6
-    answer_loss: float = 3.0
+    word_loss: float = 0.8
+    answer_loss: float = 2.5
 
 
 class Table:

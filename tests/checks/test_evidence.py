@@ -137,3 +137,9 @@ def test_an_excerpt_fits_and_keeps_what_bears_on_the_answer():
     texts = [passage.text for passage in bearing_on(answer("The ledger export took 471 seconds.", short, long), 2000)]
     assert sum(map(len, texts)) <= 2000
     assert (texts[0], "417 seconds" in texts[1]) == (short.text, True)
+
+
+def test_a_yaml_string_may_run_over_many_lines():
+    mail = "- body: 'Hello,\n\n\n    We''ll meet on June\n    10th 2026.'\n  subject: 'Re: Plans'"
+    assert faults("You meet on 2026-06-10.", mail) == []
+    assert faults("You meet on 2026-06-19.", mail) == [("date", "2026-06-19")]

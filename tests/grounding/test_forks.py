@@ -42,7 +42,7 @@ def test_a_fork_waits_for_a_score_under_way(python, scorer):
         begun, steps = threading.Event(), []
 
         def linger(frame, event, argument):
-            if event == "call" and frame.f_code.co_name in ("check", "sgi") and not begun.is_set():
+            if event == "call" and frame.f_code.co_name in ("check_figures", "sgi") and not begun.is_set():
                 begun.set()
                 time.sleep(0.3)
                 steps.append("scored")

@@ -51,6 +51,7 @@ def test_surrogates_and_huge_texts_are_scored():
     assert geometric("Paris \ud800 " * 500_000, "x" * 5_000_000, "\udfff").method == "sgi"
 
 
+@pytest.mark.slow
 def test_onnx_and_sentence_transformers_agree(model_folder):
     pytest.importorskip("sentence_transformers")
     ours, theirs = OnnxEncoder(model_folder), TransformersEncoder(DEFAULT_MODEL)

@@ -1,6 +1,7 @@
 """The `claims` and `nli` scorers: exact checks and fitted models, made into one verdict."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from .calibration import Calibration
@@ -16,7 +17,7 @@ from .reader.lexicon import load_lexicon
 from .reader.neural import load_reader
 from .reader.signals import read_signals
 from .reader.weighing import Weighing
-from .types import Answer, GroundlensScore, UnscorableError
+from .types import REVIEW_BELOW, Answer, GroundlensScore, UnscorableError
 from .verdict import THRESHOLD, verdict
 
 MOST_EVIDENCE = 4_000_000
@@ -30,6 +31,7 @@ class Examined(NamedTuple):
     trusted_hazard: float
     all_clear: str
     is_unchecked: bool  # it says something, and there is no material to check that against
+    is_empty: bool  # it was given documents, and says nothing
 
 
 class ClaimsScorer:
@@ -50,7 +52,7 @@ class ClaimsScorer:
         with unforked:
             self._weighing = weighing or Weighing()
         self._entailment = load_entailment() if method == "nli" else None
-        self._read = load_reader().read if reader and method == "reader to come" else None
+        self._read = load_reader().read if reader and not self._entailment else None
         # Only DGI runs the encoder, and most agents never need it. A model of the user's choosing fails early.
         self._geometric = Lazy(lambda: GeometricScorer(model, calibration))
         if needs_sentence_transformers(model):
@@ -79,13 +81,16 @@ class ClaimsScorer:
                 *from_checks(case, observations, is_open_book=is_open_book),
                 *from_models(case, weighed, observations, scale.factor, is_open_book=is_open_book),
             ]
+        is_empty = case.has_documents and answer.role == "answer" and not (weighed or answer.tool_calls)
         is_unchecked = not is_open_book and any(doubt.observation.status == "unverified" for doubt in doubts)
-        return Examined(doubts, scale.trusted, _all_clear(case, len(weighed)), is_unchecked)
+        return Examined(doubts, scale.trusted, _all_clear(case, len(weighed)), is_unchecked, is_empty)
 
 
 def judged(examined: Examined, calibration: Calibration, method: str) -> GroundlensScore:
     threshold, weights = dict(calibration.thresholds).get(method, THRESHOLD), calibration.weights_for(method)
-    return verdict(examined.doubts, weights, threshold, examined.trusted_hazard, method, examined.all_clear)
+    score = verdict(examined.doubts, weights, threshold, examined.trusted_hazard, method, examined.all_clear)
+    # Such an answer is trusted, but ranks below those that the documents bear out.
+    return replace(score, normalized=min(score.normalized, REVIEW_BELOW)) if examined.is_empty else score
 
 
 def _refuse_unscorable(answer: Answer) -> None:

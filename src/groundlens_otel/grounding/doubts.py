@@ -14,6 +14,8 @@ from .words import Span
 
 # The log odds of a fault that an observation brings by its status alone. What the models make of it comes on top.
 _LOGITS = {"contradicted": 1.0, "invented": 1.0, "unverified": -4.0}
+# In an agent's longer answers, faults of these kinds were misreadings a third of the time, so the models must agree.
+_FRAIL, _FEW_CLAIMS = ("boolean", "null", "negation", "unit", "empty_result"), 2
 _INVENTED_ARGUMENT = 2.5
 # Only this many of the gravest doubts add up, so that length alone cannot flag an answer.
 COUNTED = 6
@@ -41,6 +43,7 @@ class Doubt:
 
 def from_checks(case: Case, observations: Sequence[Observation], *, is_open_book: bool) -> Iterator[Doubt]:
     """A working step may guess. So may an answer with no material to go on, but for what its prompt contradicts."""
+    is_discursive = not case.has_documents and len(case.assertions) > _FEW_CLAIMS
     for observation in (found for found in observations if found.status in _LOGITS):
         claim, logit = observation.subject, _LOGITS[observation.status]
         if not isinstance(claim, Claim):
@@ -49,7 +52,7 @@ def from_checks(case: Case, observations: Sequence[Observation], *, is_open_book
             is_firm = claim.act == "statement" and not any(c.conditional or c.modalities for c in claim.clauses)
             if not (observation.status == "contradicted" and is_firm):
                 continue
-        elif observation.status == "invented" and not is_open_book:
+        elif (observation.status == "invented" and not is_open_book) or (is_discursive and observation.kind in _FRAIL):
             observation, logit = replace(observation, status="unverified"), _LOGITS["unverified"]
         yield Doubt(observation, logit, _signals(case, f"{observation.status} {observation.kind}"))
 

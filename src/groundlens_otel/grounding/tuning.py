@@ -54,7 +54,10 @@ class Tuner:
         groups = sorted({row.group for row in rows}, key=lambda group: hashlib.sha256(ascii(group).encode()).digest())
         if len(groups) < 2:
             raise ValueError("all its rows have one source, so none can be held back; give each a different `group`")
-        held_back = set(groups[: max(round(_HELD_BACK * len(groups)), 1)])
+        # Sources with a wrong answer are often few, so they are shared out apart from the others.
+        faulty = {row.group for row in rows if row.wrong}
+        kinds = ([group for group in groups if (group in faulty) == has_fault] for has_fault in (True, False))
+        held_back = {group for some in kinds for group in some[: round(_HELD_BACK * len(some))]} or {groups[0]}
         self.held_back = [row for row in rows if row.group in held_back]
         self._folds = {group: at % _FOLDS for at, group in enumerate(groups)}
         self._fitted = [row for row in rows if row.group not in held_back]

@@ -3,6 +3,7 @@
 from .addresses import check_addresses
 from .arguments import check_calls
 from .case import Case, Check
+from .caveats import check_caveats
 from .citations import check_citations
 from .extremes import check_extremes
 from .fields import check_fields
@@ -40,6 +41,7 @@ CHECKS: tuple[Check, ...] = (
     check_silence,
     check_citations,
     check_outcomes,
+    check_caveats,
     check_suites,
     check_calls,
 )

@@ -13,6 +13,7 @@ from .case import Case
 from .observation import Observation, Status, excerpt
 
 _FEWEST_WORDS = 2  # that only another source has, before the cited one is suspected; a number counts twice
+_HEADING = 60  # characters, within which a source gives its section's number
 _FEW_SOURCES = 12  # among more, another one often says much the same as the right one
 _TO_SUSPECT, _TO_BE_SURE = 1.5, 3  # how many times more of the claim the other source bears out
 
@@ -49,6 +50,8 @@ def _resolved(citation: Citation, sources: Sequence[Cited]) -> list[Cited]:
         return [source for source in sources if plain_url(label) in source.urls]
     if not label.replace(".", "").isdigit():
         return [source for source in sources if (words := set(stems(label))) and words <= source.label]
+    if "." in label and (headed := [source for source in sources if f" {label} " in source.text[:_HEADING]]):
+        return headed
     if any(source.number for source in sources):
         return [source for source in sources if f"{label}.".startswith(f"{source.number}.")]
     return [source for source in sources if str(source.place) == label]

@@ -15,7 +15,7 @@ from ..locating.codes import is_tail_of_code
 from ..locating.formulas import cues_in
 from ..locating.identity import naming_fields
 from ..locating.matching import Hit, has_wrong_period, hits_for, in_other_unit, is_exact, weekday_beside
-from ..locating.miscopies import is_one_slip_from, miscopied_number
+from ..locating.miscopies import has_one_wrong_digit, miscopied_number
 from ..locating.signs import has_wrong_sign
 from ..parsing.clauses import NEGATION
 from ..parsing.mentions import Mention
@@ -54,6 +54,7 @@ class _Figures:
         language = case.claims[0].language if case.claims else ""
         operands = case.evidence if case.reports_action else case.evidence.only(*RESULTS, "system", "user", "model")
         self._calculator = Calculator(operands, case.identities, case.subject, case.question, language)
+        self._scales = sorted({scale for document in case.evidence.documents for scale in document.scales})
         self._calculates = False  # the answer has been seen to
 
     def observations(self) -> Iterator[Observation]:
@@ -62,7 +63,7 @@ class _Figures:
         for mention in (Mention(c, value) for c in claims for value in c.values if not isinstance(value, Code)):
             if mention.is_reference:
                 yield _observed(mention, "confirmed", cause="pointer")
-            elif doubt := self._doubt(mention):
+            elif doubt := self._doubt(mention := self._as_found(mention)):
                 doubts.append(doubt)
                 if len(doubts) == _MOST_DOUBTS:
                     break
@@ -76,6 +77,9 @@ class _Figures:
                 if derivation.chance < (_BY_CHANCE_IF_DISPLACED if doubt.is_displaced else _BY_CHANCE):
                     self._calculates = True
                     yield self._confirmed(doubt.mention, "calculated")
+                    if derivation.chance:
+                        lucky = _observed(doubt.mention, "hint", cause="by_chance")
+                        yield replace(lucky, strength=derivation.chance / _BY_CHANCE)
                 else:
                     remaining.append(doubt)
             doubts, has_changed = remaining, len(remaining) < len(doubts)
@@ -83,6 +87,18 @@ class _Figures:
                 break
         for doubt in doubts:
             yield from self._weighed(doubt, derivations[doubt.mention])
+
+    def _as_found(self, mention: Mention[Any]) -> Mention[Any]:
+        spellings = (mention, *self._rescaled(mention))
+        return next((own for own in spellings if len(spellings) > 1 and hits_for(own, self._case.evidence)), mention)
+
+    def _rescaled(self, mention: Mention[Any]) -> Iterator[Mention[Number]]:
+        """A number as a table "in millions" would have it."""
+        number = mention.value
+        for scale in self._scales if isinstance(number, Number) else ():
+            if number.rounded and number.amount >= scale / 10:
+                smaller = replace(number, readings=(number.amount / scale,), step=number.step / scale, rounded=False)
+                yield Mention(mention.claim, smaller)
 
     def _confirmed(self, mention: Mention[Any], cause: str = "") -> Observation:
         self._calculator.stated[mention.claim.index].append(mention.value)
@@ -93,7 +109,7 @@ class _Figures:
         if doubt.observation.kind == "sign":
             return Derivation()
         if isinstance(mention.value, Number):
-            return self._calculator.derive(mention)
+            return min(map(self._calculator.derive, (mention, *self._rescaled(mention))), key=lambda made: made.chance)
         may_follow = not doubt.is_displaced or isinstance(mention.value, Time)
         return Derivation(float(not (may_follow and moments.follows(mention, self._case.evidence, self._calculator))))
 
@@ -108,7 +124,9 @@ class _Figures:
                 observation, status=status, message=message, cause="may_follow", strength=1 - derivation.chance
             )
             return
-        is_amount = isinstance(value, Number) and observation.cause in ("named", "counterpart")
+        is_amount = isinstance(value, Number) and (
+            observation.cause in ("named", "counterpart") or observation.kind == "unit"
+        )
         if is_amount and observation.flags and (self._calculates or (derivation.chance < 1 and cues_of(mention))):
             observation = replace(observation, status="unverified")  # it may be worked out in a way that was not tried
         if not claim.asserts and observation.status != "hint":  # an offer or a question may propose a new value
@@ -119,7 +137,7 @@ class _Figures:
             if is_example or not (is_taken_as_known or (observation.flags and claim.act in ("request", "title"))):
                 return
         if isinstance(value, Number) and observation.kind == "number":
-            slip = next((e for e in derivation.expected if is_one_slip_from(value, e)), None)
+            slip = next((e for e in derivation.expected if has_one_wrong_digit(value, e)), None)
             if slip is not None and not observation.flags:
                 message = f'"{mention.text}" does not follow from the evidence, which gives {slip:g}'
                 observation = replace(observation, message=message, cause="miscalculated")
@@ -163,6 +181,8 @@ class _Figures:
         if rival is None:
             return None
         is_sure = all(is_counterpart(mention, rival, hit) for hit in hits[:1]) and not _is_worked_out(mention, rival)
+        # A date that heads its row is what the claim is about, and not something said of it.
+        is_sure = is_sure and not (isinstance(value, Date) and rival.unit.position == rival.unit.record.first)
         cause = "counterpart" if is_sure else "field" if rival.unit.is_field else "prose"
         is_share = isinstance(value, Number) and value.dimension == "percent"  # shares add up to 100 in any order
         problem = self._contrast(mention, rival)

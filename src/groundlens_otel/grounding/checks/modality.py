@@ -7,7 +7,7 @@ from ..documents.records import Unit
 from ..locating.statements import is_statement
 from ..parsing.claim import Claim
 from ..parsing.clauses import CONDITION, Clause, modalities_in
-from ..words import fold, stems
+from ..words import fold, key_words, stems
 from .case import Case
 from .observation import Observation, Status
 
@@ -15,7 +15,12 @@ from .observation import Observation, Status
 _CONFLICTS = (("required", "optional"), ("optional", "required"), ("settled", "tentative"))
 _MODAL = lang.pattern("|".join(lang.either(words) for words in lang.table("MODALITIES").values()))
 _NO_CONDITION = lang.pattern("<NO_CONDITION>")
-_NEAREST = 4
+_MODALITIES = {name: lang.either(words) for name, words in lang.table("MODALITIES").items()}
+_STRENGTHS = {
+    "obliged": (lang.pattern("<OBLIGED>"), lang.pattern(f"{_MODALITIES['optional']}|{_MODALITIES['tentative']}")),
+    "sweeping": (lang.pattern("<SWEEPING>"), lang.pattern("<SOME>|<CONDITION>|<EXCEPTION>")),
+}
+_NEAREST, _FEW = 4, 2
 _TO_SUSPECT, _TO_BE_SURE = 0.4, 0.9  # shares of the clause's words that the sentence of the evidence has
 
 
@@ -24,6 +29,7 @@ def check_modality(case: Case) -> Iterator[Observation]:
         for clause in claim.clauses:
             text = claim.text[clause.start : clause.end]
             about = _MODAL.sub(" ", text)
+            yield from _overstated(case, claim, clause, about)
             if len(words := frozenset(stems(about))) < 2:
                 continue
             shares = {
@@ -31,6 +37,20 @@ def check_modality(case: Case) -> Iterator[Observation]:
             }
             if (share := max(shares.values(), default=0)) >= _TO_SUSPECT:
                 yield from _compared(claim, clause, [unit for unit in shares if shares[unit] == share], share)
+
+
+def _overstated(case: Case, claim: Claim, clause: Clause, about: str) -> Iterator[Observation]:
+    """A "must" or an "all" that none of the nearest sentences has. It tells more if one has a "may" or a "some"."""
+    for cause, (strong, weak) in _STRENGTHS.items():
+        if (found := strong.search(claim.text, clause.start, clause.end)) and not clause.denied:
+            units = case.facts.nearest(about, _FEW)
+            evidence = key_words(fold(" ".join(unit.text for unit in units)))
+            is_weaker = bool(weak.search(evidence))
+            if units and not strong.search(evidence):
+                message = f'"{found[0]}" goes further than the evidence: {units[0].text}'
+                yield Observation(
+                    claim, found.span(), "modality", "hint", message, units[0], cause, 0.4 + 0.6 * is_weaker
+                )
 
 
 def _compared(claim: Claim, clause: Clause, units: list[Unit], share: float) -> Iterator[Observation]:

@@ -9,6 +9,7 @@ from .case import Case
 from .observation import Observation, Status
 
 _SILENCE = lang.pattern("<SILENCE>|(?P<after><SILENCE_AFTER>)")
+_OPEN_QUESTION = lang.pattern(r"\W*<WHY_OR_WHICH>")
 _OF_THE_TEXT = stem_set("OF_THE_TEXT")
 _NO_VALUE = lang.pattern("<NO_VALUE>")
 _NEAREST = 3
@@ -20,6 +21,7 @@ def check_silence(case: Case) -> Iterator[Observation]:
         if not (found := _SILENCE.search(claim.text)):
             continue
         topic = claim.text[: found.start()] if found["after"] else claim.text[found.end() :]
+        is_open = _OPEN_QUESTION.match(topic)  # the evidence may have its words, and not its answer
         words = frozenset(stems(topic)) - _OF_THE_TEXT - LIGHT
         if not words:  # "The text does not say."
             topic, words = case.question, frozenset(stems(case.question)) - LIGHT
@@ -29,7 +31,7 @@ def check_silence(case: Case) -> Iterator[Observation]:
             share = len(words & unit.words) / len(words)
             says_nothing = unit.state == "null" or _SILENCE.search(unit.value) or _NO_VALUE.search(unit.value)
             if share >= _TO_SUSPECT and not (says_nothing or unit.value.endswith("?")):
-                is_sure = share == 1 and (len(words) > 1 or not NEGATION.search(unit.value))
+                is_sure = share == 1 and not is_open and (len(words) > 1 or not NEGATION.search(unit.value))
                 span, message = claim.trim(0, len(claim.text)), f'"{claim.written()}" is not so; it says {unit.text}'
                 status: Status = "contradicted" if is_sure else "unverified"
                 yield Observation(claim, span, "silence", status, message, unit, strength=share)

@@ -11,13 +11,14 @@ from functools import cached_property, lru_cache
 from .. import lang
 from ..values.dates import as_date, from_timestamp
 from ..values.kinds import Code, Date, Measure, Number, Time, Value, Weekday
-from ..values.measures import MEASURES, MONEY_WORDS, is_money, measures_of_key
+from ..values.measures import MEASURES, MONEY_WORDS, declared_scales, is_money, measures_of_key
 from ..values.scanning import scan
 from ..words import fold, key_words, language_of, stems, vocabulary
 from .mixtures import read
 from .records import Builder, Record, Unit
 
 _MOST_WORDS = 200_000  # in one index; any more are looked for in the text
+_OPENING = 20_000  # characters, within which a text may declare the scale of its tables
 _UNIT_KEYS = vocabulary("UNIT_KEY")
 _MEASURED_KEYS = vocabulary("MEASURED_KEY")
 _LABEL_KEYS = vocabulary("LABEL_KEY")
@@ -55,6 +56,7 @@ class Document:
         builder.finish()
         self.units = builder.units
         self.groups = builder.groups
+        self.scales = declared_scales(text[:_OPENING])
         self.language = language_of(" ".join(unit.value for unit in self.units[:200] if not unit.is_field))
         self.index: dict[str, list[int]] = {}  # stem -> positions of the units that have it
         self.codes: dict[str, int] = {}  # Code.text -> position of the first unit that has it

@@ -12,6 +12,7 @@ _PAIR = re.compile(r"""(?<![^\s,;])([A-Za-z_][\w.]{0,40})=("[^"]{0,2000}"|'[^']{
 _INLINE_FIELD = re.compile(r"(?:^|[,;|] )([^\W\d][\w ]{0,30}): ")
 _LABEL = re.compile(r"^ *([a-z]\w{0,40}):\s*(?:- *)?\Z", re.M)  # the key of a literal that follows
 _BULLET = re.compile(r"\s*+(?:[-*•]|\d{1,3}[.)]) ")
+_QUOTED = re.compile(r"^( *+(?:- )?\w{1,40}: )'((?:[^']++|'')*+)'$", re.M)  # YAML, where it may run over many lines
 _DEEPEST_STRING = 3  # JSON inside a string inside JSON ...
 
 
@@ -29,6 +30,7 @@ def read(text: str, builder: Builder, nesting: int = 0) -> None:
     text, at = with_plain_bars(text.lstrip("\ufeff").strip()), 0
     if read_xml(text, builder):
         return
+    text = _QUOTED.sub(lambda field: field[1] + (" ".join(field[2].replace("''", "'").split()) or "''"), text)
     while found := START.search(text, at):
         label = _LABEL.search(text, max(at, found.start() - LONGEST_FIELD), found.start())
         _read_lines(text[at : (label or found).start()].splitlines(), builder)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 _FAILED = re.compile(
     r"\b[1-9]\d* (?:tests? |specs? )?(?:failed|failing|failures?)\b|\b[1-9]\d* errors? in \d"
-    r"|\b(?:Failures|Failed|failures|errors)[:=] ?[1-9]|^(?:--- )?FAIL(?:ED|URES!)?\b|^not ok \d|BUILD FAIL",
+    r"|\b(?:Failures|Failed|failures|errors)[:=] ?[1-9]|^(?:--- )?FAIL(?:ED|URES!)?\b(?!.*coverage of)"
+    r"|^not ok \d|BUILD FAIL",
     re.M,
 )
 _PASSED = re.compile(

@@ -258,6 +258,7 @@ SILENCE = r"""(?:do|does|did)(?:_not|n't)_(?:\w+ly_)?(?:say|mention|state|specif
     (?:says?|has|have|is|there's)_nothing_(?:on|about|in) (?:is|are)_silent nothing_in_the"""
 SILENCE_AFTER = r"""(?:not|\w+n't)_(?:\w+ly_)?(?:mentioned|specified|stated|come_up)
     (?:not|\w+n't)_(?:provided|given|listed|covered|included|available)_in_the"""
+WHY_OR_WHICH = "why which"
 # Words for the evidence itself, which are not what it is silent on.
 OF_THE_TEXT = """text document passage context source article information data result provided given specific
     explicitly anything regarding details exact"""
@@ -320,6 +321,9 @@ MODALITIES = {
     "settled": r"""approved decided adopted confirmed agreed guarantee\w* definitely certainly proven proved enacted
         signed will""",
 }
+OBLIGED = r"must ha(?:ve|s)_to required? requires mandatory compulsory obliged shall"
+SWEEPING = r"""always any\w* every\w* all regardless whatever whenever whether_or_not no_matter guarantee\w*
+    automatic\w* even_(?:if|without) definitely certain\w* unlimited unconditional\w*"""
 WEAK_MODAL = "can will would"  # too common to say by themselves how binding something is
 NOW = "now new updated changed no_longer"
 PAST = r"was were had previous\w* original\w* earlier before old used_to initially from"
@@ -379,6 +383,13 @@ SUCCESS = r"""success\w* ^done ^sorted ^\w+_complete (?:is|are)_now you're_now a
 TROUBLE = r"""errors? fail\w* unsuccessful\w* (?:a|an|some)_(?:\w+_)?(?:problem|issue) trouble declined denied rejected
     refused blocked bounced timed time-?out invalid insufficient wrong expired exceeded missing is_down offline
     unreachable too_(?:low|late|many|large) empty zero 0 try_again retry already still remains? limit"""
+# How a result says that something has not happened yet, or has gone wrong. And how an answer holds something back.
+UNFINISHED = r"""pending await\w* wait\w* drafts? queued requested in_progress (?:under|in)_review on_hold held
+    partial\w* incomplete unsigned unpaid unassigned unsent tentative proposed remaining outstanding
+    (?:needs?|requires?)_\w+"""
+SETBACK = r"""fail\w* errors? rejected denied declined refused blocked skipped bounced abort\w+ conflicts? timed_out
+    unavailable cannot could_not unable missing expired not_\w+(?:ed|ent|aid|ound)"""
+RESERVATION = "yet but however though although except until once only needs?"
 REASSURANCE = r"""no_(?:problem|worries|further|need|extra|charge)
     (?:not|\w+n't)_(?:hesitate|worry|need|be_(?:charged|billed))
     (?:without|with_no)_(?:any_|a_)?(?:issue|error|problem|trouble|hitch)s?"""

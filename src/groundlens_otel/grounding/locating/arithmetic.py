@@ -34,6 +34,7 @@ from .formulas import (
 )
 from .identity import Identities
 from .matching import Reach, reach_of
+from .pivots import Table, along, between, shares, tables_in
 
 FEW = 12  # operands; of so few, every pair is tried
 _NEAREST = 5
@@ -41,6 +42,7 @@ _MOST_ROWS = 40  # that are paired, or matched by name
 _MOST_COLUMNS = 40
 _MOST_DOCUMENTS = 30
 _CLAIMS_AWAY = 40
+_EXACT = 1e-6
 _WINDOW = 0.3  # amounts within this share of a stated one are nearby
 _HOPELESS = 0.45  # when so many nearby amounts would match, nothing more is tried
 _CALENDAR = (2, 7, 12, 24, 30, 52, 60, 365)  # factors that no evidence needs to give
@@ -70,17 +72,21 @@ class Calculator:
         self.used: dict[int, list[tuple[Document, Unit]]] = defaultdict(list)  # where those values were found
 
     def derive(self, mention: Mention[Number]) -> Derivation:
-        reaches = {amount: reach_of(mention, amount) for amount in mention.value.readings}
+        first, *others = mention.value.readings
+        # "1,250" may be 1.25 to some, but nobody writes 100 as "100,000".
+        readings = first, *(amount for amount in others if amount > first or not float(amount).is_integer())
+        reaches = {amount: reach_of(mention, amount) for amount in readings}
         tried: set[float] = set()
         expected: set[float] = set()
         for surcharge, family in self._families(mention):
             results = {round(abs(result), 6) for result in family}
-            chance = _chance(tried := tried | results, mention.value, reaches[mention.value.amount])
-            if any(reach.holds(amount, result) for amount, reach in reaches.items() for result in results):
-                if chance + surcharge < _HOPELESS:
-                    return Derivation(chance + surcharge)
-                break
-            if chance > _HOPELESS:
+            tried |= results
+            misses = (abs(r - amount) for amount, reach in reaches.items() for r in results if reach.holds(amount, r))
+            miss = min(misses, default=None)
+            chance = _chance(tried, mention.value, reaches[mention.value.amount], miss or 0)
+            if miss is not None and chance + surcharge < _HOPELESS:
+                return Derivation(chance + surcharge)
+            if _chance(tried, mention.value, reaches[mention.value.amount], 0) > _HOPELESS:
                 break
             if len(tried) <= 4 * FEW and not surcharge:
                 expected = tried
@@ -106,6 +112,7 @@ class Calculator:
         columns = self._columns(mention)
         totals = [total for column in columns for total in self._totals(mention, *column)]
         yield from ((0, family) for family in self._shown_families(mention, cued, totals))
+        yield from ((0, family) for family in self._table_families(mention, cued))
         local = self.local(mention)
         is_suggested = cued or self._asked_for or number.dimension in ("percent", "duration")
         surcharge = 0 if is_suggested else _UNCUED
@@ -150,6 +157,23 @@ class Calculator:
             yield _of_totals(number, totals, own, cued | self._asked_for)
         if is_count and not number.measures:
             yield self._counts(mention, named=False)
+
+    def _table_families(self, mention: Mention[Number], cued: Operations) -> Iterator[Iterable[float]]:
+        """Calculations on the rows that a claim names, and then on totals."""
+        named = [row for table in self._tables for row in table.named(mention.scopes)][:FEW]
+        totals = [row for table in self._tables for row in table.totals][:FEW]
+        if mention.value.dimension != "percent":
+            yield (total for row in (*named, *totals) if row.is_sum for total in row.amounts(mention.value))
+        for rows in (named, totals):
+            for operations in dict.fromkeys((cued or ANY, ANY)):
+                yield (made for row in rows for made in along(mention.value, row, operations))
+                yield between(mention.value, rows, operations)
+            yield (made for row in rows for made in shares(mention.value, row))
+
+    @cached_property
+    def _tables(self) -> list[Table]:
+        sheets = self._sheets[:_NEAREST]
+        return [table for document, sheet in sheets for table in tables_in(document, sheet, self._identities)][:FEW]
 
     def _operands(self, mention: Mention[Number]) -> list[Operand]:
         return operands(mention.value, self.shown(mention))
@@ -307,8 +331,11 @@ def _in_two_steps(stated: Number, given: Sequence[Operand]) -> Iterator[float]:
         yield from of_pairs(stated, product(steps, given), ANY)
 
 
-def _chance(results: set[float], stated: Number, reach: Reach) -> float:
-    """The share of the amounts near a stated one, and as round as it, that would have matched one of the results."""
+def _chance(results: set[float], stated: Number, reach: Reach, miss: float) -> float:
+    """The share of the amounts near a stated one, and as round as it, that would have matched one of the results.
+
+    A match is held only against those as close as it: with no rounding, to the last digit, or within its hedge.
+    """
     amount, width = stated.amount, reach.below + reach.above
     if not width:
         return 0.0
@@ -317,5 +344,6 @@ def _chance(results: set[float], stated: Number, reach: Reach) -> float:
         grid *= 10
     window = max(amount * _WINDOW, _NEAREST * grid)
     steps = ((result - amount) / grid for result in results if abs(result - amount) <= window)
-    matched = {round(step) for step in steps if abs(step - round(step)) * grid <= width / 2} - {0}
+    rounding = min(next((near for near in (_EXACT, stated.step / 2) if miss <= near), width), width / 2)
+    matched = {round(step) for step in steps if abs(step - round(step)) * grid <= rounding} - {0}
     return len(matched) * grid / (2 * window)

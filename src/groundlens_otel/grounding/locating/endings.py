@@ -67,7 +67,8 @@ def outcome_of(entry: Exhibit) -> Outcome:
         return "empty"
     nothing = [unit for unit in head if _reports_nothing(unit)]
     has_rows = any(record.is_list and record.size for unit in head for record in unit.record.lineage())
-    return "empty" if nothing and len(head) - len(nothing) <= 4 and not has_rows else "fine"
+    is_whole = len(head) == len(document.units) or text.startswith("{")
+    return "empty" if nothing and is_whole and len(head) - len(nothing) <= 4 and not has_rows else "fine"
 
 
 def _first_report(document: Document) -> list[Unit]:

@@ -16,18 +16,26 @@ _FEWEST_DIGITS = 3  # any two shorter numbers are near each other
 _MOST_CELLS = 3000
 
 
-def is_one_slip_from(stated: Number, amount: float) -> bool:
-    """Whether a number is an amount with one digit changed, two swapped, or the decimal point moved."""
-    decimals = max(-round(math.log10(stated.step)), 0)
-    ours, theirs = (f"{value:.{decimals}f}" for value in (stated.amount, amount))
-    if ours == theirs or stated.spelled or len(ours.replace(".", "")) < _FEWEST_DIGITS:
+def has_one_wrong_digit(stated: Number, amount: float) -> bool:
+    """Whether a number is an amount with one digit changed, or two swapped."""
+    ours, theirs = _written(stated, stated.amount), _written(stated, amount)
+    if len(ours) != len(theirs) or stated.spelled or len(ours) < _FEWEST_DIGITS:
         return False
-    if len(ours) != len(theirs):
-        digits = ours.replace(".", "").strip("0")
-        return len(digits) > 1 and amount >= 1 and digits == f"{amount:f}".replace(".", "").strip("0")
     changed = [at for at, (a, b) in enumerate(zip(ours, theirs, strict=True)) if a != b]
     is_swap = len(changed) == 2 and changed[1] - changed[0] <= 2 and sorted(ours) == sorted(theirs)
-    return is_swap or (len(changed) == 1 and len(ours.replace(".", "").strip("0")) >= _FEWEST_DIGITS)
+    return is_swap or (len(changed) == 1 and len(ours.strip("0")) >= _FEWEST_DIGITS)
+
+
+def _has_moved_point(stated: Number, amount: float) -> bool:
+    """By one or two places. A thousand times more or less is mostly the same amount in another unit."""
+    digits = _written(stated, stated.amount)
+    is_telling = not stated.spelled and len(digits) >= _FEWEST_DIGITS and len(digits.strip("0")) > 1 and amount >= 1
+    return is_telling and any(math.isclose(stated.amount, amount * factor) for factor in (0.01, 0.1, 10, 100))
+
+
+def _written(stated: Number, amount: float) -> str:
+    """The digits of an amount, to as many decimals as the stated number has."""
+    return f"{amount:.{max(-round(math.log10(stated.step)), 0)}f}".replace(".", "")
 
 
 def miscopied_number(mention: Mention[Number], claims: Sequence[Claim], evidence: Evidence) -> Hit | None:
@@ -35,7 +43,8 @@ def miscopied_number(mention: Mention[Number], claims: Sequence[Claim], evidence
     number, around = mention.value, with_synonyms(mention.around)
     for document in reversed(evidence.documents) if is_exact(mention) else ():
         for unit, known, row in sheet_of(document).cells[:_MOST_CELLS]:
-            if not is_one_slip_from(number, known.amount) or clash(number, known):
+            is_slip = has_one_wrong_digit(number, known.amount) or _has_moved_point(number, known.amount)
+            if not is_slip or clash(number, known):
                 continue
             if known.measures and not {*known.measures} & {*number.measures}:
                 continue

@@ -1,6 +1,6 @@
 """What the network sees: a row of signals for each content word of a claim, and one for the claim."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -71,8 +71,16 @@ def read_signals(case: Case, observations: Sequence[Observation], lexicon: Lexic
         signals.vectors[:] *= not is_foreign
         found.append(signals)
     shared = {"foreign": is_foreign, "grounded": case.grounded, "documents": case.has_documents}
-    _add_answer_signals(found, shared)
+    _add_answer_signals(found, shared | _working_signals(observations))
     return found
+
+
+def _working_signals(observations: Sequence[Observation]) -> Columns:
+    """In an answer that calculates, a number from nowhere is likelier to have been calculated too."""
+    causes = Counter(
+        seen.cause if seen.status != "unverified" else "open" for seen in observations if seen.kind == "number"
+    )
+    return {f"answer_{name}": np.log1p(min(causes[name], _COMMON)) for name in ("calculated", "may_follow", "open")}
 
 
 def _marks(words: list[Word], observations: list[Observation]) -> Columns:

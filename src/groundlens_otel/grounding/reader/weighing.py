@@ -1,7 +1,7 @@
 """Joins the network's reading of each claim with the neural reader's. training/fit.py fits its figures."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -13,6 +13,8 @@ from .network import Network, Reading
 from .neural import Opinion
 from .premises import Pair, pair_for
 from .signals import Signals
+
+Overall = Mapping[str, float]
 
 MOST_READ = 8  # of an answer's claims, the neural reader sees those that the network doubts most
 
@@ -35,14 +37,20 @@ def setting_of(case: Case) -> str:
     return "documents" if case.has_documents else "agent"
 
 
-def joint_columns(logit: float, opinion: Opinion, is_worked_out: bool) -> list[float]:
-    """The reader does no arithmetic, so its opinion of a claim with a calculated number gets a weight of its own."""
-    return [1, logit, opinion.against, max(opinion.against, 0), opinion.against * is_worked_out, opinion.contradicted]
+def joint_columns(logit: float, opinion: Opinion, overall: Overall) -> list[float]:
+    """The reader's opinion has weights of its own where it is weak: in arithmetic, in fields, and in long answers."""
+    is_worked_out = any(name.endswith((" calculated", " may_follow")) for name in overall)
+    is_of_field = any(name.startswith("confirmed boolean") for name in overall)
+    against, settings = opinion.against, [overall["fields"], overall["claims"]]
+    weakened = (against * weakness for weakness in (is_worked_out, is_of_field, *settings))
+    return [1, logit, against, max(against, 0), opinion.contradicted, *settings, *weakened]
 
 
-def to_read(are_foreign: list[float], logits: list[float]) -> list[int]:
-    english = (at for at, is_foreign in enumerate(are_foreign) if not is_foreign)
-    return sorted(english, key=lambda at: -logits[at])[:MOST_READ]
+def to_read(claims: Sequence[Overall], logits: Sequence[float]) -> list[int]:
+    """Not claims with a number from nowhere: the reader cannot tell a calculated one from a wrong one."""
+    has_number = [any(name.startswith("unverified number") for name in overall) for overall in claims]
+    readable = (at for at, overall in enumerate(claims) if not (overall["foreign"] or has_number[at]))
+    return sorted(readable, key=lambda at: -logits[at])[:MOST_READ]
 
 
 class Weighing:
@@ -58,9 +66,9 @@ class Weighing:
         weighed = [Weighed(signals, reading, reading.logit) for signals, reading in zip(claims, readings, strict=True)]
         if read is None:
             return weighed
-        for at in to_read([signals.overall["foreign"] for signals in claims], [r.logit for r in readings]):
+        for at in to_read([signals.overall for signals in claims], [r.logit for r in readings]):
             opinion = read(pair_for(claims[at].claim, case.evidence, case.question))
-            columns = joint_columns(readings[at].logit, opinion, bool(claims[at].by_word["calculated"].any()))
+            columns = joint_columns(readings[at].logit, opinion, claims[at].overall)
             logit = float(np.dot(columns, self._parameters[setting_of(case)]["joint"]))
             weighed[at] = Weighed(claims[at], readings[at], logit, opinion)
         return weighed

@@ -51,6 +51,7 @@ _NAMED_DATES = [
     for pattern in (
         rf"(?<![\w:.,$€£]){_DAY}(?:\.? (?:of |de )?|-){_MONTH}(?! \d\d?\b(?![:.]\d| ?[ap]m))"
         rf"(?:(?:\.?,? (?:de )?|-){_YEAR})?",
+        r"\b(?P<day>[0-3]\d)(?P<month>(?-i:[A-Z]{3}))(?P<year>20\d\d)?\b",  # on tickets
         rf"{_MONTH}\.? {{1,2}}(?:the )?{_DAY}(?: ?,? {{1,2}}{_YEAR})?",
         rf"{_MONTH}(?:\.?,? (?:of |de )?{_YEAR})?",
     )
@@ -60,7 +61,7 @@ _TIME = re.compile(
     (?::|\ :\ (?=\d\d))(?P<minute>[0-5]\d|0)
         (?::[0-5]\d(?:\.\d{{1,9}})?(?:[-+]\d\d:?\d\d(?!:))?)?(?!\d)(?:Z\b|\+\d\d:\d\d|\+\d\b)?
     |\.(?P<dotted>[0-5]\d)(?={_MERIDIEM}|\ Uhr)
-    |h(?P<french>[0-5]\d)(?!\w)
+    |(?:h|[\ \xa0]h[\ \xa0](?=\d\d(?!\ ?m)))(?P<french>[0-5]\d)(?!\w)
     |[時点시](?!間|간)(?:\ ?(?P<han>\d\d?)[分분]|(?P<half>半))?
     |(?P<bare>(?=[ \xa0]?(?:[ap]\.?m\b|o'clock|Uhr\b|in\ the\ (?:morning|afternoon|evening)
         |(?:-|–|to\ )\ ?\d\d?(?::\d\d)?\ ?[ap]\.?m\b))))""",

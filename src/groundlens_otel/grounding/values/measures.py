@@ -86,6 +86,10 @@ _CURRENCY_SIGNS = [
 ]
 CURRENCY_BEFORE = re.compile(rf"(?<![A-Za-z])({_any_of(_CURRENCY_SIGNS)})\.?[ \xa0]?-?$", re.I)
 
+_TABLE_SCALE = re.compile(
+    rf"(?:(?:\b(?:usd|eur|gbp|chf)|[$€£¥]) ?|\bin |\()({_any_of(list(SCALES))}|'?000s?)(?![\w/²]|[.,]\d)", re.I
+)
+
 MONEY_WORDS = vocabulary("MONEY_KEY")
 _KEY_TOKEN = re.compile(r"[%$€£¥]|\bk?m[2²]\b|°?[^\W\d_]+")
 _MIXED_CASE_UNIT = re.compile(r"(?<![a-z])(?:[kMG](?:Wh?|Hz)|mAh|[KMGT]iB|[kh]Pa)(?![a-z])")
@@ -95,6 +99,11 @@ _NEVER_IN_KEYS = vocabulary("NO_UNIT_IN_KEY")
 
 def is_money(measures: tuple[Measure, ...]) -> bool:
     return any(measure.dimension.isupper() for measure in measures)
+
+
+def declared_scales(text: str) -> set[float]:
+    """Those that a heading such as "EUR m" or "in thousands" gives to the figures under it."""
+    return {SCALES.get(word.lower(), 1e3) for word in _TABLE_SCALE.findall(text)}
 
 
 def measures_of_key(key: str) -> tuple[tuple[Measure, ...], float]:

@@ -156,7 +156,7 @@ def _add_scale(number: Number, found: re.Match[str]) -> None:
 
 def _is_no_unit(unit: re.Match[str], number: Number) -> bool:
     decade = unit[0] == "s" and number.amount % 10 == 0 and number.amount > 1000
-    return decade or unit[1] in ("G", "c", "f", "S", "H", "M") or (number.spelled and len(unit[1]) < 2)
+    return decade or unit[1] in ("G", "c", "f", "S", "H", "M", "Mi") or (number.spelled and len(unit[1]) < 2)
 
 
 def _in_words(text: str, language: str) -> Iterator[Number]:

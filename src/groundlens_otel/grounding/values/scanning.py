@@ -1,7 +1,7 @@
 """Finds every value in a sentence or a field. A URL is not also a date, nor a date three numbers."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from ..words import UNSPACED, fold
@@ -29,9 +29,13 @@ _DIGIT_CODE = re.compile(
     re.X | re.A,
 )
 _ALPHANUMERIC = re.compile(r"(?<![\w])(?<!\d[.,])[A-Za-z0-9]++(?:[-_]++[A-Za-z0-9]++)*+", re.A)
-_NOT_A_CODE = re.compile(r"(?i:top|mid|under|over|pre|post|sub|late|early|age|[a-z]+-(?:to|of|in|for))-\d|x\d+$")
+_NOT_A_CODE = re.compile(
+    r"(?i:top|mid|under|over|pre|post|sub|late|early|age|day|week|month|year|[a-z]+-(?:to|of|in|for))-\d|x\d+$"
+)
 _DURATION = re.compile(r"PT(?:(\d{1,4})H)?(?:(\d{1,4})M)?(?:(\d{1,6})S)?")
 _PLAIN_NUMBER = re.compile(r"(-?)(\d{1,14}(?:\.(\d{1,20}))?)")
+_TERSE_UNITS = {"G": "gb", "T": "tb", "Ki": "kib", "Mi": "mib", "Gi": "gib", "Ti": "tib", "C": "°c", "F": "°f"}
+_TERSE = re.compile(rf"(?<![\w.,-])(-?)(\d{{1,4}}(?:\.(\d{{1,3}}))?)({'|'.join(_TERSE_UNITS)})\b")
 _SHORT = 100
 
 
@@ -55,12 +59,20 @@ def _scan(text: str, language: str) -> tuple[Value, ...]:
 
     take((*_locators(text), *days_in(text), *times_in(text)))
     if re.search(r"\d|[A-Z]_[A-Z]", text):
+        values += _terse_amounts("".join(free))
         take(_identifiers("".join(free)))
     return (*values, *numbers_in("".join(free), language))
 
 
 _scan_short = lru_cache(maxsize=2048)(_scan)
 _scan_long = lru_cache(maxsize=128)(_scan)
+
+
+def _terse_amounts(text: str) -> Iterator[Number]:
+    """`41G` and `-8C` may be seats or rooms. So they get no width: they bear an amount out, but claim none."""
+    for found in _TERSE.finditer(text):
+        step, measures = 10.0 ** -len(found[3] or ""), MEASURES[_TERSE_UNITS[found[4]]]
+        yield Number(found.start(), found.start(), (float(found[2]),), step, -len(found[1]), measures)
 
 
 def _locators(text: str) -> list[Code]:
