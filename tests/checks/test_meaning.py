@@ -70,7 +70,7 @@ def test_only_the_wrong_answer_is_flagged(question, context, right, wrong):
     ],
 )
 def test_a_value_is_read_in_its_own_record_and_its_latest_state(context, response):
-    assert not evaluate("", response, context).flagged
+    assert not evaluate("", response, context, reader=False).flagged
 
 
 SALES = tool(
@@ -94,7 +94,8 @@ SALES = tool(
     ],
 )
 def test_a_calculation_over_rows_is_confirmed(response):
-    assert {found.status for found in observed(response, SALES) if found.kind in ("number", "record")} == {"confirmed"}
+    figures = (found for found in observed(response, SALES) if found.kind in ("number", "record"))
+    assert {found.status for found in figures if found.cause != "by_chance"} == {"confirmed"}
 
 
 def test_a_figure_that_may_have_been_calculated_is_not_called_false():

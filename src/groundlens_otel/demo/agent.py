@@ -85,7 +85,7 @@ def build_agent(guard: AnswerGuard | None = None) -> Any:
     guarded = {}
     if guard is not None:
         guarded["offer_upgrade"] = _guarded(guard, *(f"The business price of NX214 is ${fare}." for fare in (365, 410)))
-        guarded["baggage"] = _guarded(guard, *(f"Each checked bag on NX214 costs ${fee}." for fee in (45, 60)))
+        guarded["baggage"] = _guarded(guard, *(f"Your bag has the tag {tag}." for tag in ("BG-48213", "BG-70552")))
     nodes: dict[str, Any] = {
         "plan": _replies([("get_booking", booking), ("search_flights", {"origin": "Oslo", "destination": "Lisbon"})]),
         "look_up": ToolNode([get_booking, search_flights]),

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from .checks import Case, Observation
 from .checks.observation import Status, excerpt
 from .documents.records import Unit
@@ -20,6 +22,7 @@ _INVENTED_ARGUMENT = 2.5
 # Only this many of the gravest doubts add up, so that length alone cannot flag an answer.
 COUNTED = 6
 _NEARLY = 0.6  # a word with this share of the doubt in the most doubted one is marked with it
+_SAME_WORD = 0.5  # the cosine from which a word of the evidence stands for one of a claim
 _SMALL_TALK = -3.5  # log odds; a claim so little doubted needs no evidence
 _RESTS_ON_PROMPT = 12  # sentences or fields; a shorter prompt is instructions, and not material
 
@@ -93,7 +96,7 @@ def is_addressed(claim: Weighed) -> bool:
     stated = [unit for unit in signals.nearest if not _is_question(unit)]
     held, confirmed = frozenset[str]().union(*(unit.words for unit in stated)), signals.by_word["confirmed"] > 0
     shared = sum(word.root in held or is_value for word, is_value in zip(signals.words, confirmed, strict=True))
-    is_small_talk = claim.logit < _SMALL_TALK and len(stated) == len(signals.nearest)
+    is_small_talk = claim.reading.logit < _SMALL_TALK and len(stated) == len(signals.nearest)
     return bool((stated and (2 * shared >= len(signals.words) or confirmed.any())) or is_small_talk)
 
 
@@ -104,7 +107,8 @@ def _is_question(unit: Unit) -> bool:
 def _has_swapped_word(claim: Weighed) -> bool:
     """Whether a sentence of the evidence is the claim with one word for another."""
     words = claim.signals.by_word
-    new = (words["absent"] * (1 + words["digits"])).sum()  # two words may be one name; two numbers are two things
+    # Two words may be one name; two numbers are two things.
+    new = (np.maximum(words["absent"], words["in_best_1"] < _SAME_WORD) * (1 + words["digits"])).sum()
     return bool((words["absent"] * words["replaced"]).max() >= 2 >= new)
 
 

@@ -30,6 +30,7 @@ _MOST_DOUBTS = 100  # more would not change the verdict
 _ROUNDS = 3  # a total may rest on a subtotal that comes after it
 _BY_CHANCE = 0.15  # a calculation confirms a number if a wrong one would have matched less often than this
 _BY_CHANCE_IF_DISPLACED = 0.05  # or than this, if the evidence has another value for it
+_BY_LUCK = 0.33  # from this chance on, a match shows too little to spare the answer a review
 _SMALL = 12  # up to this, a bare number is mostly a count of things that the answer has picked out itself
 _EXCEPTION = lang.pattern("<NEGATION>|<EXCEPTION>")
 _EXAMPLE = lang.pattern("<EXAMPLE>")
@@ -118,7 +119,8 @@ class _Figures:
         mention, observation = doubt.mention, doubt.observation
         value, claim = mention.value, mention.claim
         if derivation.chance < (_BY_CHANCE if doubt.is_displaced and observation.flags else 1):
-            status: Status = "unverified" if observation.flags else "hint"
+            is_far_fetched = derivation.chance >= _BY_LUCK and observation.status != "hint" and claim.asserts
+            status: Status = "unverified" if observation.flags or is_far_fetched else "hint"
             message = f"{observation.message}, though it may have been calculated"
             yield replace(
                 observation, status=status, message=message, cause="may_follow", strength=1 - derivation.chance
@@ -255,7 +257,8 @@ def _is_mistaken_unit(mention: Mention[Number], hit: Hit, asked: Terms) -> bool:
     assert isinstance(theirs, Number)
     is_related = bool(hit.unit.words & with_synonyms(mention.around | asked))
     if ours.dimension == theirs.dimension or (is_money(ours.measures) and is_money(theirs.measures)):
-        return is_related or ours.amount > _SMALL
+        is_everyday = ours.dimension == "duration" or is_money(ours.measures)  # two small ones are often alike
+        return is_related or ours.amount > _SMALL or not is_everyday
     return is_related and "percent" not in (ours.dimension, theirs.dimension)
 
 

@@ -17,6 +17,7 @@ from ..documents.records import Record, Unit
 from ..documents.terms import Terms, key_terms, with_synonyms
 from ..parsing.mentions import Mention
 from ..values.kinds import Number, Value
+from ..values.measures import is_money
 from ..values.scanning import scan
 from .columns import Cell, Sheet, sheet_of
 from .formulas import (
@@ -112,16 +113,16 @@ class Calculator:
         columns = self._columns(mention)
         totals = [total for column in columns for total in self._totals(mention, *column)]
         yield from ((0, family) for family in self._shown_families(mention, cued, totals))
-        yield from ((0, family) for family in self._table_families(mention, cued))
-        local = self.local(mention)
         is_suggested = cued or self._asked_for or number.dimension in ("percent", "duration")
         surcharge = 0 if is_suggested else _UNCUED
+        yield from self._table_families(mention, cued, surcharge)
+        local = self.local(mention)
         rows = [operands(number, (cell.number for cell in cells)) for cells in _rows(local, mention.around)]
         own, shown = operands(number, self.stated.get(mention.claim.index, ())[:FEW]), self._operands(mention)
         nearby = list(dict.fromkeys((*own, *(given for row in rows for given in row))))[:FEW]
         if number.dimension in ("duration", ""):
             yield 0, spans_between(number, [*self.shown(mention), *self.moments(local)])
-        yield 0, _in_units(number, nearby)
+        yield 0, _in_units(number, (cell.number for cells in _rows(local, mention.around) for cell in cells))
         sums = [Operand(total, "like") for total, _ in totals][:FEW]
         pairs = [*combinations([*shown, *sums], 2), *product(nearby, [*nearby, *sums[:_NEAREST], *shown[:_NEAREST]])]
         for operations, extra in ((cued or self._asked_for or ANY, 0), (ANY, _UNCUED / 2)):
@@ -135,7 +136,8 @@ class Calculator:
         yield surcharge, (*of_several(number, nearby, ANY), *running_sums(self._listed(mention)))
         yield _UNCUED, of_pairs(number, combinations(pool, 2), ANY)
         yield _UNCUED, (made for row in self._all_rows(columns) for made in _of_all(number, operands(number, row), ANY))
-        yield _FAR_FETCHED, (amount * scale for amount, _ in nearby[:_NEAREST] for scale in _UNSAID_SCALES)
+        if is_money(number.measures) or not number.measures:
+            yield _FAR_FETCHED, (amount * scale for amount, _ in nearby[:_NEAREST] for scale in _UNSAID_SCALES)
         yield _UNCUED + 2 * surcharge, _in_two_steps(number, pool[: _NEAREST + 2])
 
     def _shown_families(
@@ -158,17 +160,22 @@ class Calculator:
         if is_count and not number.measures:
             yield self._counts(mention, named=False)
 
-    def _table_families(self, mention: Mention[Number], cued: Operations) -> Iterator[Iterable[float]]:
+    def _table_families(
+        self, mention: Mention[Number], cued: Operations, surcharge: float
+    ) -> Iterator[tuple[float, Iterable[float]]]:
         """Calculations on the rows that a claim names, and then on totals."""
+        number = mention.value
         named = [row for table in self._tables for row in table.named(mention.scopes)][:FEW]
         totals = [row for table in self._tables for row in table.totals][:FEW]
-        if mention.value.dimension != "percent":
-            yield (total for row in (*named, *totals) if row.is_sum for total in row.amounts(mention.value))
+        if number.dimension != "percent":
+            yield 0, (total for row in (*named, *totals) if row.is_sum for total in row.amounts(number))
+        # A percentage is always worked out. Any other number that needs an operation unlike its words may be luck.
+        unlike = 0 if number.dimension == "percent" else _UNCUED
         for rows in (named, totals):
-            for operations in dict.fromkeys((cued or ANY, ANY)):
-                yield (made for row in rows for made in along(mention.value, row, operations))
-                yield between(mention.value, rows, operations)
-            yield (made for row in rows for made in shares(mention.value, row))
+            for operations, extra in ((cued or self._asked_for or ANY, surcharge), (ANY, unlike)):
+                yield extra, (made for row in rows for made in along(number, row, operations))
+                yield extra, between(number, rows, operations)
+            yield 0, (made for row in rows for made in shares(number, row))
 
     @cached_property
     def _tables(self) -> list[Table]:
@@ -318,10 +325,11 @@ def _is_share(stated: Number, total: float) -> bool:
     return stated.dimension == "percent" and total > 0
 
 
-def _in_units(stated: Number, given: Sequence[Operand]) -> Iterator[float]:
+def _in_units(stated: Number, given: Iterable[Number]) -> Iterator[float]:
     """The evidence often leaves its unit out: milliseconds, bytes, metres."""
     factors = [size / stated.measures[0].factor for size in _UNSAID_UNITS.get(stated.dimension, ())]
-    return (amount * factor for amount, role in given if role == "like" for factor in factors)
+    bare = list(dict.fromkeys(number.amount for number in given if not number.measures))[:FEW]
+    return (amount * factor for amount in bare for factor in factors)
 
 
 def _in_two_steps(stated: Number, given: Sequence[Operand]) -> Iterator[float]:

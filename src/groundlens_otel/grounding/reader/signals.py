@@ -133,6 +133,7 @@ def _signals(claim: Claim, alignment: Alignment, columns: Columns) -> Signals:
     by_word = {name: np.asarray(column, np.float32)[content] for name, column in columns.items()}
     overall = {**_claim_signals(claim, alignment, order[0], weights), **copying_signals(alignment.same, runs)}
     overall["splices"] = np.tanh(count_splices(claim.text, alignment))
+    overall["respelled"] = respelled.any()
     overall["absent_words"] = np.log1p(by_word["absent"].sum())
     overall["absent_run"] = np.log1p(max(map(len, bytes(by_word["absent"] > 0).split(b"\0"))))
     nearest = [alignment.units[at] for at in dict.fromkeys(order)] if alignment.units else []

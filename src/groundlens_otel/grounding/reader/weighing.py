@@ -1,6 +1,7 @@
 """Joins the network's reading of each claim with the neural reader's. training/fit.py fits its figures."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -16,6 +17,7 @@ from .signals import Signals
 
 Overall = Mapping[str, float]
 
+_FROM_NOWHERE = re.compile("unverified number (?!may_follow)")
 MOST_READ = 8  # of an answer's claims, the neural reader sees those that the network doubts most
 
 
@@ -38,17 +40,17 @@ def setting_of(case: Case) -> str:
 
 
 def joint_columns(logit: float, opinion: Opinion, overall: Overall) -> list[float]:
-    """The reader's opinion has weights of its own where it is weak: in arithmetic, in fields, and in long answers."""
+    """The reader's opinion is weighed apart where it is weak: in arithmetic, spellings, fields and long answers."""
     is_worked_out = any(name.endswith((" calculated", " may_follow")) for name in overall)
     is_of_field = any(name.startswith("confirmed boolean") for name in overall)
     against, settings = opinion.against, [overall["fields"], overall["claims"]]
-    weakened = (against * weakness for weakness in (is_worked_out, is_of_field, *settings))
+    weakened = (against * weakness for weakness in (is_worked_out, is_of_field, overall["respelled"], *settings))
     return [1, logit, against, max(against, 0), opinion.contradicted, *settings, *weakened]
 
 
 def to_read(claims: Sequence[Overall], logits: Sequence[float]) -> list[int]:
     """Not claims with a number from nowhere: the reader cannot tell a calculated one from a wrong one."""
-    has_number = [any(name.startswith("unverified number") for name in overall) for overall in claims]
+    has_number = [any(_FROM_NOWHERE.match(name) for name in overall) for overall in claims]
     readable = (at for at, overall in enumerate(claims) if not (overall["foreign"] or has_number[at]))
     return sorted(readable, key=lambda at: -logits[at])[:MOST_READ]
 
