@@ -89,11 +89,15 @@ def _readable(text: str) -> str:
 
 @cache
 def open_tokenizer(path: Path) -> Any:
+    return tokenizer_from(json.loads(path.read_bytes()))
+
+
+def tokenizer_from(description: dict[str, Any]) -> Any:
     """A tokenizer that neither pads nor truncates, in either generation of the library."""
     import_gently("tokenizers")
     from tokenizers import Tokenizer
 
-    document = json.loads(path.read_bytes()) | {"padding": None, "truncation": None}
+    document = description | {"padding": None, "truncation": None}
     with unforked:
         tokenizer = Tokenizer.from_str(json.dumps(document))
         return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer

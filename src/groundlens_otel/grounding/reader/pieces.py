@@ -4,8 +4,7 @@ import gzip
 import json
 from importlib.resources import files
 
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
-
+from ..encoders import tokenizer_from
 from .premises import Pair
 
 PADDING, _START, _SEPARATOR, _UNKNOWN = range(4)
@@ -16,9 +15,14 @@ _MOST_IN_CLAIM = 80
 class Pieces:
     def __init__(self) -> None:
         vocabulary = json.loads(gzip.decompress((files(__package__) / "data" / "pieces.json.gz").read_bytes()))
-        self._tokenizer = Tokenizer(models.Unigram([tuple(entry) for entry in vocabulary], _UNKNOWN, False))
-        self._tokenizer.normalizer = normalizers.NFKC()
-        self._tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+        description = {
+            "version": "1.0",
+            "added_tokens": [],
+            "normalizer": {"type": "NFKC"},
+            "pre_tokenizer": {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True},
+            "model": {"type": "Unigram", "unk_id": _UNKNOWN, "vocab": vocabulary, "byte_fallback": False},
+        }
+        self._tokenizer = tokenizer_from(description)
 
     def of(self, pair: Pair) -> list[int]:
         claim = self._tokenizer.encode(pair.claim).ids[:_MOST_IN_CLAIM]
