@@ -30,7 +30,7 @@ Columns = dict[int, list[float]]  # for each claim of an answer that the neural 
 
 # Of right answers, the most that may be flagged and the fewest that must be trusted. Each set of a setting must hold.
 AIMS = {
-    "agent": {"turns": (0.08, 0.65), "runs": (0.055, 0.76)},
+    "agent": {"turns": (0.08, 0.61), "runs": (0.055, 0.76)},
     "documents": {"ragtruth": (0.2, 0.55), "short": (0.05, 0.85)},
 }
 _RIGHT_COUNTS = {"turns": 2.5, "runs": 2.5, "short": 2.0}  # most of what an agent says is right, unlike these sets

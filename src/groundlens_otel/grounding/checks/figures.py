@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from .. import lang
@@ -110,7 +111,8 @@ class _Figures:
         if doubt.observation.kind == "sign":
             return Derivation()
         if isinstance(mention.value, Number):
-            return min(map(self._calculator.derive, (mention, *self._rescaled(mention))), key=lambda made: made.chance)
+            derive = partial(self._calculator.derive, is_disputed=doubt.observation.flags)
+            return min(map(derive, (mention, *self._rescaled(mention))), key=lambda made: made.chance)
         may_follow = not doubt.is_displaced or isinstance(mention.value, Time)
         return Derivation(float(not (may_follow and moments.follows(mention, self._case.evidence, self._calculator))))
 
@@ -118,7 +120,7 @@ class _Figures:
         """A doubt that no calculation has settled, with hints at how likely it is that one was made."""
         mention, observation = doubt.mention, doubt.observation
         value, claim = mention.value, mention.claim
-        if derivation.chance < (_BY_CHANCE if doubt.is_displaced and observation.flags else 1):
+        if derivation.chance < (_BY_CHANCE if observation.flags else 1):
             is_far_fetched = derivation.chance >= _BY_LUCK and observation.status != "hint" and claim.asserts
             status: Status = "unverified" if observation.flags or is_far_fetched else "hint"
             message = f"{observation.message}, though it may have been calculated"

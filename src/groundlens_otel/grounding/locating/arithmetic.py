@@ -7,7 +7,7 @@ and a match is worth only as much as it was unlikely: the share of nearby amount
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, combinations, pairwise, product
+from itertools import accumulate, combinations, pairwise, product, repeat
 from typing import NamedTuple
 
 from .. import lang
@@ -72,14 +72,17 @@ class Calculator:
         self.stated: dict[int, list[Value]] = defaultdict(list)
         self.used: dict[int, list[tuple[Document, Unit]]] = defaultdict(list)  # where those values were found
 
-    def derive(self, mention: Mention[Number]) -> Derivation:
+    def derive(self, mention: Mention[Number], *, is_disputed: bool = False) -> Derivation:
+        """A number that the evidence disputes, and that no word calls a calculation, must follow from those shown."""
+        is_copied = is_disputed and not cues_of(mention) and mention.value.dimension != "percent"
+        families = zip(repeat(0), self._shown_families(mention, frozenset(), [])) if is_copied else None
         first, *others = mention.value.readings
         # "1,250" may be 1.25 to some, but nobody writes 100 as "100,000".
         readings = first, *(amount for amount in others if amount > first or not float(amount).is_integer())
         reaches = {amount: reach_of(mention, amount) for amount in readings}
         tried: set[float] = set()
         expected: set[float] = set()
-        for surcharge, family in self._families(mention):
+        for surcharge, family in families or self._families(mention):
             results = {round(abs(result), 6) for result in family}
             tried |= results
             misses = (abs(r - amount) for amount, reach in reaches.items() for r in results if reach.holds(amount, r))
