@@ -15,6 +15,8 @@ from groundlens_otel import load_traces
 from tests.scoring.support import is_running
 from tests.support import exported, python_environment, run_python, until
 
+pytestmark = pytest.mark.slow
+
 SET_UP = """
 import os
 from groundlens_otel import GroundlensInstrumentor, setup_tracing
@@ -186,7 +188,6 @@ def test_gevent(tmp_path):
     assert (done.stdout, done.stderr, scores(tmp_path)) == ("True\n", "", ["trusted"] * 21)
 
 
-@pytest.mark.slow
 def test_a_notebook_that_is_interrupted(tmp_path):
     manager = pytest.importorskip("jupyter_client").KernelManager(ip="127.0.0.1")
     manager.connection_file = str(tmp_path / "kernel.json")

@@ -22,7 +22,7 @@ Column = tuple[str, int]  # its key, and its place if it has no name
 Numbers = dict[Column, Number]
 
 
-class Row(NamedTuple):
+class Slice(NamedTuple):
     """One row of a table, or the sum of several."""
 
     numbers: Numbers
@@ -45,7 +45,7 @@ class Table:
         if len(rows) == 2:
             self.totals += (self._row([row]) for row in rows)
 
-    def named(self, scopes: Sequence[Terms]) -> list[Row]:
+    def named(self, scopes: Sequence[Terms]) -> list[Slice]:
         """The rows that the nearest words name, and their sum."""
         for scope in scopes:
             if named := [row for row, names in self._names.items() if names & scope]:
@@ -54,9 +54,9 @@ class Table:
                 return singly + [self._row(some) for some in (*groups[:_FEW_GROUPS], named) if len(some) > 1]
         return []
 
-    def _row(self, rows: list[Record]) -> Row:
+    def _row(self, rows: list[Record]) -> Slice:
         numbers = _summed([self._rows[row] for row in rows]) if len(rows) > 1 else self._rows[rows[0]]
-        return Row(numbers, self._whole, len(rows) > 1)
+        return Slice(numbers, self._whole, len(rows) > 1)
 
 
 def tables_in(document: Document, sheet: Sheet, identities: Identities) -> Iterator[Table]:
@@ -72,13 +72,13 @@ def tables_in(document: Document, sheet: Sheet, identities: Identities) -> Itera
         yield Table(rows, names, [[row for row in group if row in rows] for group in groups])
 
 
-def along(stated: Number, row: Row, operations: Operations) -> Iterator[float]:
+def along(stated: Number, row: Slice, operations: Operations) -> Iterator[float]:
     """One column against another: a rate, a margin, a price by a quantity."""
     given = [operand(stated, number) for number in row.numbers.values()]
     return of_pairs(stated, combinations(given, 2), operations)
 
 
-def between(stated: Number, rows: Sequence[Row], operations: Operations) -> Iterator[float]:
+def between(stated: Number, rows: Sequence[Slice], operations: Operations) -> Iterator[float]:
     """One row against another, in each column that they share."""
     for one, other in combinations(rows, 2):
         if one.is_sum == other.is_sum:
@@ -87,7 +87,7 @@ def between(stated: Number, rows: Sequence[Row], operations: Operations) -> Iter
             yield from of_pairs(stated, pairs, operations - {"ratio"} or operations)
 
 
-def shares(stated: Number, row: Row) -> Iterator[float]:
+def shares(stated: Number, row: Slice) -> Iterator[float]:
     for column, number in row.numbers.items() if stated.dimension == "percent" else ():
         if total := row.whole[column].amount:
             yield 100 * number.amount / total

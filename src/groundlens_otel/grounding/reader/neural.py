@@ -9,6 +9,7 @@ import numpy as np
 from ..forks import unforked
 from ..loading import Lazy, import_gently
 from ..types import UnscorableError
+from .pieces import Pieces
 from .premises import Pair
 
 _CACHED_PAIRS = 512
@@ -25,10 +26,8 @@ class Reader:
     """Reads one pair at a time, so that an opinion never depends on what is read beside it."""
 
     def __init__(self) -> None:
-        import_gently("onnxruntime", "tokenizers")
+        import_gently("onnxruntime")
         import onnxruntime
-
-        from .pieces import Pieces
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
