@@ -1,6 +1,6 @@
 """Fits the network and the weighing: python -m training.fit DATA_FOLDER
 
-It takes about twenty minutes on one CPU core. training/README.md describes the data and credits its authors.
+It takes about fifteen minutes on one CPU core. training/README.md describes the data and credits its authors.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Tunes the neural reader, and writes it for ONNX Runtime: python -m training.fit_reader DATA_FOLDER
 
-It takes about an hour on one CPU core that has bfloat16.
+It takes about 80 minutes on one CPU core that has bfloat16.
 """
 
 import argparse

@@ -7,7 +7,7 @@ and a match is worth only as much as it was unlikely: the share of nearby amount
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, combinations, pairwise, product, repeat
+from itertools import accumulate, combinations, pairwise, product
 from typing import NamedTuple
 
 from .. import lang
@@ -73,16 +73,15 @@ class Calculator:
         self.used: dict[int, list[tuple[Document, Unit]]] = defaultdict(list)  # where those values were found
 
     def derive(self, mention: Mention[Number], *, is_disputed: bool = False) -> Derivation:
-        """A number that the evidence disputes, and that no word calls a calculation, must follow from those shown."""
+        """`is_disputed` says that the evidence has another value for it, or one that it may be a slip of."""
         is_copied = is_disputed and not cues_of(mention) and mention.value.dimension != "percent"
-        families = zip(repeat(0), self._shown_families(mention, frozenset(), [])) if is_copied else None
         first, *others = mention.value.readings
         # "1,250" may be 1.25 to some, but nobody writes 100 as "100,000".
         readings = first, *(amount for amount in others if amount > first or not float(amount).is_integer())
         reaches = {amount: reach_of(mention, amount) for amount in readings}
         tried: set[float] = set()
         expected: set[float] = set()
-        for surcharge, family in families or self._families(mention):
+        for surcharge, family in self._plain_families(mention) if is_copied else self._families(mention):
             results = {round(abs(result), 6) for result in family}
             tried |= results
             misses = (abs(r - amount) for amount, reach in reaches.items() for r in results if reach.holds(amount, r))
@@ -142,6 +141,13 @@ class Calculator:
         if is_money(number.measures) or not number.measures:
             yield _FAR_FETCHED, (amount * scale for amount, _ in nearby[:_NEAREST] for scale in _UNSAID_SCALES)
         yield _UNCUED + 2 * surcharge, _in_two_steps(number, pool[: _NEAREST + 2])
+
+    def _plain_families(self, mention: Mention[Number]) -> Iterator[tuple[float, Iterable[float]]]:
+        """What needs no word to say that it is calculated: a step from the answer's own figures, or a grand total."""
+        yield from ((0, family) for family in self._shown_families(mention, frozenset(), []))
+        yield 0, (total for table in self._tables if len(table) > 2 for total in table.totals[0].amounts(mention.value))
+        bills = (cells for _, cells in self._columns(mention)[:_NEAREST] if not cells[0].row.is_row and len(cells) > 2)
+        yield 0, (sum(operand(mention.value, cell.number).amount for cell in cells) for cells in bills)
 
     def _shown_families(
         self, mention: Mention[Number], cued: Operations, totals: list[tuple[float, int]]

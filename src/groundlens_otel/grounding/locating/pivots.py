@@ -45,6 +45,9 @@ class Table:
         if len(rows) == 2:
             self.totals += (self._row([row]) for row in rows)
 
+    def __len__(self) -> int:
+        return len(self._rows)
+
     def named(self, scopes: Sequence[Terms]) -> list[Slice]:
         """The rows that the nearest words name, and their sum."""
         for scope in scopes:

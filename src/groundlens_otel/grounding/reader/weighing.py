@@ -43,9 +43,11 @@ def joint_columns(logit: float, opinion: Opinion, overall: Overall) -> list[floa
     """The reader's opinion is weighed apart where it is weak: in arithmetic, spellings, fields and long answers."""
     is_worked_out = any(name.endswith((" calculated", " may_follow")) for name in overall)
     is_of_field = any(name.startswith("confirmed boolean") for name in overall)
-    against, settings = opinion.against, [overall["fields"], overall["claims"]]
-    weakened = (against * weakness for weakness in (is_worked_out, is_of_field, overall["respelled"], *settings))
-    return [1, logit, against, max(against, 0), opinion.contradicted, *settings, *weakened]
+    against, fields, length = opinion.against, overall["fields"], overall["claims"]
+    weakened = (against * weakness for weakness in (is_worked_out, is_of_field, overall["respelled"], fields, length))
+    # An agent's long reply has many harmless asides. A reply to documents is to have none, however long it is.
+    asides = 0 if overall["documents"] else length
+    return [1, logit, against, max(against, 0), opinion.contradicted, fields, asides, *weakened]
 
 
 def to_read(claims: Sequence[Overall], logits: Sequence[float]) -> list[int]:
