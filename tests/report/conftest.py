@@ -72,7 +72,7 @@ def firefox(tmp_path_factory, downloads):
         yield running
 
 
-@pytest.fixture(params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)])
+@pytest.fixture(params=[pytest.param(name, marks=pytest.mark.slow) for name in ("chromium", "firefox")])
 def tab(request, downloads, tmp_path):
     """A tab of each browser, whose `show` opens a page. The test fails on an error, or a request for anything else."""
     if request.param == "chromium":

@@ -208,7 +208,7 @@ CUT_OFF = """all(%s)
 
 @pytest.mark.parametrize("width", [390, 768, 1280])
 def test_nothing_is_cut_off_or_covered(tab, morning, width):
-    script = [*[shop.LOOK_UP] * 4, [("refund", {"order": "B-12", "note": "as agreed " * 9, "amount": 239})], "No."]
+    script = [*[shop.LOOK_UP] * 4, [("refund", {"order": "B-12, " + "as agreed " * 9 + "for 239"})], "No."]
     (long_run,) = shop.traces_of(shop.record(lambda: shop.converse("long", ["Refund A-77."], script)))
     tab.resize(width, 800)
     tab.show(render_html([*morning.traces, long_run]), "#?thread=long")
