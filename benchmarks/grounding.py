@@ -134,7 +134,8 @@ def calibration(run: Run) -> None:
     for seed in range(3):
         tuner = Tuner(random.Random(seed).sample(pool, 100), ["claims"], DEFAULT_MODEL, list, reader=run.reader)
         fitted = tuner.fit(0.1)
-        for name, chosen in (("No labels", Calibration()), ("100 labels", tuner.better_of(fitted, 0.1)[0])):
+        kept = tuner.better_of(fitted, 0.1)[0]
+        for name, chosen in (("No labels", Calibration()), ("Fitted on 100", fitted), ("The better of those", kept)):
             scores = [(wrong, judged(examined, chosen, "claims")) for wrong, examined in tested]
             rates = [np.mean([score.flagged for wrong, score in scores if wrong == label]) for label in (False, True)]
             results[name].append([*rates, roc_auc_score([w for w, _ in scores], [-s.value for _, s in scores])])

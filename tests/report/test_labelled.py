@@ -44,7 +44,7 @@ def read(tmp_path_factory):
         "\ufeff" + sheet(quoting=csv.QUOTE_ALL).replace("True", "TRUE").replace("response", " Response "),
         "sep=;\r\n" + sheet(delimiter=";").replace("True", "WAHR").replace("False", "FALSCH") + ";;;\r\n\r\n",
         "Labels, December\n\n" + sheet(delimiter="\t").replace("True", "yes").replace("False", "no"),
-        sheet(lineterminator=",,\r"),
+        sheet(lineterminator="\r").replace("\r", ",,\r"),
         sheet(EXAMPLES[:1]) + sheet(EXAMPLES[1:]),
     ],
 )

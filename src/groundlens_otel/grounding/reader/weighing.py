@@ -1,6 +1,7 @@
 """Joins the network's reading of each claim with the neural reader's. training/fit.py fits its figures."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from .signals import Signals
 
 Overall = Mapping[str, float]
 
+_FEW_CLAIMS = 4
 _FROM_NOWHERE = re.compile("unverified number (?!may_follow)")
 MOST_READ = 8  # of an answer's claims, the neural reader sees those that the network doubts most
 
@@ -53,8 +55,14 @@ def joint_columns(logit: float, opinion: Opinion, overall: Overall) -> list[floa
 def to_read(claims: Sequence[Overall], logits: Sequence[float]) -> list[int]:
     """Not claims with a number from nowhere: the reader cannot tell a calculated one from a wrong one."""
     has_number = [any(_FROM_NOWHERE.match(name) for name in overall) for overall in claims]
-    readable = (at for at, overall in enumerate(claims) if not (overall["foreign"] or has_number[at]))
+    readable = (at for at, overall in enumerate(claims) if not (has_number[at] or _is_beyond_reader(overall)))
     return sorted(readable, key=lambda at: -logits[at])[:MOST_READ]
+
+
+def _is_beyond_reader(overall: Overall) -> bool:
+    """It knows only English, and it doubts most of any long description that is written from a record's fields."""
+    is_description = overall["documents"] and overall["fields"] > 0.5 and overall["claims"] > math.log(_FEW_CLAIMS)
+    return bool(overall["foreign"] or is_description)
 
 
 class Weighing:
