@@ -19,6 +19,8 @@ from .signals import Signals
 Overall = Mapping[str, float]
 
 _FEW_CLAIMS = 4
+_FEW_WORDS = 7
+_UNDOUBTED = -2  # log odds
 _FROM_NOWHERE = re.compile("unverified number (?!may_follow)")
 MOST_READ = 8  # of an answer's claims, the neural reader sees those that the network doubts most
 
@@ -56,7 +58,15 @@ def to_read(claims: Sequence[Overall], logits: Sequence[float]) -> list[int]:
     """Not claims with a number from nowhere: the reader cannot tell a calculated one from a wrong one."""
     has_number = [any(_FROM_NOWHERE.match(name) for name in overall) for overall in claims]
     readable = (at for at, overall in enumerate(claims) if not (has_number[at] or _is_beyond_reader(overall)))
-    return sorted(readable, key=lambda at: -logits[at])[:MOST_READ]
+    still_open = (at for at in readable if not _is_settled(claims[at], logits[at]))
+    return sorted(still_open, key=lambda at: -logits[at])[:MOST_READ]
+
+
+def _is_settled(overall: Overall, logit: float) -> bool:
+    """A few undoubted words about a known record, as "Order A-7 is open", leave the reader nothing to add."""
+    is_of_record = overall["fields"] > 0.5 and any(name.startswith("confirmed identifier") for name in overall)
+    is_restated = is_of_record and overall["absent_words"] < 1 and not overall["adds_negation"]  # one word at most
+    return bool(is_restated and overall["length"] < math.log(_FEW_WORDS) and logit < _UNDOUBTED)
 
 
 def _is_beyond_reader(overall: Overall) -> bool:
