@@ -70,7 +70,7 @@ def test_only_the_wrong_answer_is_flagged(question, context, right, wrong):
     ],
 )
 def test_a_value_is_read_in_its_own_record_and_its_latest_state(context, response):
-    assert not evaluate("", response, context, reader=False).flagged
+    assert not evaluate("", response, context).flagged
 
 
 SALES = tool(

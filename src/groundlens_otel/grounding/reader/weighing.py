@@ -89,6 +89,9 @@ class Weighing:
         if read is None:
             return weighed
         for at in to_read([signals.overall for signals in claims], [r.logit for r in readings]):
+            fields = (unit for unit in case.facts.nearest(claims[at].claim.text, 2) if unit.is_field)
+            if any(case.identities.may_have_changed(case.facts.holding(unit), unit) for unit in fields):
+                continue  # the reader would take the old value for the present one
             opinion = read(pair_for(claims[at].claim, case.evidence, case.question))
             columns = joint_columns(readings[at].logit, opinion, claims[at].overall)
             logit = float(np.dot(columns, self._parameters[setting_of(case)]["joint"]))
